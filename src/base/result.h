@@ -56,18 +56,18 @@ inline Failure Within(std::string_view context, const Error& error) {
 
 }  // namespace manx
 
-// Returns the error of a failed Result from the calling function.
-#define MANX_TRY(expression)                                                                                \
-  do {                                                                                                      \
-    if (auto manx_tried = (expression); !manx_tried) return ::manx::Failure(std::move(manx_tried.error())); \
+// Returns the error of a failed Result, or of any tl::expected, from the calling function.
+#define MANX_TRY(expression)                                                                                 \
+  do {                                                                                                       \
+    if (auto manx_tried = (expression); !manx_tried) return ::tl::unexpected(std::move(manx_tried.error())); \
   } while (false)
 
 // MANX_ASSIGN(const auto size, file.Size()) declares or assigns the value, or returns the error.
 #define MANX_ASSIGN(target, expression) MANX_ASSIGN_AT(MANX_JOIN(manx_result_, __LINE__), target, expression)
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are declarations.
-#define MANX_ASSIGN_AT(result, target, expression)                \
-  auto result = (expression);                                     \
-  if (!result) return ::manx::Failure(std::move(result.error())); \
+#define MANX_ASSIGN_AT(result, target, expression)                 \
+  auto result = (expression);                                      \
+  if (!result) return ::tl::unexpected(std::move(result.error())); \
   target = std::move(*result)
 // NOLINTEND(bugprone-macro-parentheses)
 #define MANX_JOIN(a, b) MANX_JOIN_EXPANDED(a, b)

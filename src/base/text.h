@@ -11,6 +11,7 @@ namespace manx {
 
 // ASCII letters only.
 bool EqualsIgnoringCase(std::string_view a, std::string_view b);
+std::string Lowered(std::string_view text);
 
 // Without leading and trailing ASCII white space.
 std::string_view Trim(std::string_view text);

@@ -243,6 +243,7 @@ void Connection::Send(OutgoingReply&& reply) {
     reply_head_.Append(reply.body());
     reply.response.body.Clear();
   }
+  bytes_to_fetch_ = reply.response.source && !reply.head_only ? reply.response.source->size() : 0;
   reply_.emplace(std::move(reply));
   bytes_sent_ = 0;
   Flush();
@@ -253,10 +254,33 @@ void Connection::Flush() {
   const std::string_view body = reply_->body().substr(bytes_sent_ + head.size() - reply_head_.size());
   const auto sent = socket_.Write(head, body);
   if (!sent) return Close();
-  if (*sent == head.size() + body.size()) return EndReply();
+  if (*sent == head.size() + body.size()) return bytes_to_fetch_ > 0 ? FetchPiece() : EndReply();
   bytes_sent_ += *sent;
   CreditTransfer(*sent);
   socket_.AwaitWritable(shared_from_this());
+}
+
+void Connection::FetchPiece() {
+  state_ = State::kHandling;
+  body_patience_ = deadline_ - SteadyNow();
+  reply_->response.source->ReadPiece([&loop = shard_.loop(), self = weak_from_this()](Result<Buffer> piece) {
+    loop.Post([self, moved = std::make_shared<Result<Buffer>>(std::move(piece))] {
+      if (const auto open = self.lock(); open && !open->closed()) open->SendPiece(std::move(*moved));
+    });
+  });
+}
+
+void Connection::SendPiece(Result<Buffer> piece) {
+  if (!piece || piece->empty()) return Close();
+  MANX_CHECK(piece->size() <= bytes_to_fetch_);
+  bytes_to_fetch_ -= piece->size();
+  state_ = State::kWriting;
+  deadline_ = SteadyNow() + body_patience_;
+  CreditTransfer(reply_->body().size() + reply_head_.size() - bytes_sent_);  // The last write.
+  reply_head_.Clear();
+  reply_->response.body = std::move(*piece);
+  bytes_sent_ = 0;
+  Flush();
 }
 
 void Connection::EndReply() {

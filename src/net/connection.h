@@ -68,6 +68,8 @@ class Connection final : public Socket::Owner,
   // Answers with the refusal and ends the connection.
   void Refuse(Refusal refusal);
   void Flush();
+  void FetchPiece();
+  void SendPiece(Result<Buffer> piece);
   void EndReply();
 
   void BeginEvents(std::shared_ptr<EventChannel> channel);
@@ -102,7 +104,8 @@ class Connection final : public Socket::Owner,
   std::optional<OutgoingReply> reply_;
   Buffer reply_head_;
   std::size_t bytes_sent_ = 0;
-  bool client_may_send_ = false;  // Although this reply is the last.
+  std::uint64_t bytes_to_fetch_ = 0;  // From the reply's source.
+  bool client_may_send_ = false;      // Although this reply is the last.
   std::optional<EventCursor> events_;
   Duration linger_max_;
   SteadyTime linger_end_;

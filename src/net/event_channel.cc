@@ -50,6 +50,14 @@ void EventChannel::Publish(std::string_view name, std::string_view data) {
   PostNews();
 }
 
+void EventChannel::Append(std::string_view name, std::string_view data, std::string_view id) {
+  auto event = std::make_shared<const Chunk>((id.empty() ? "" : fmt::format("id: {}\n", id)) + EventText(name, data));
+  const std::scoped_lock lock(mutex_);
+  appended_.push_back(event);
+  news_.event = std::move(event);
+  PostNews();
+}
+
 void EventChannel::End() {
   const std::scoped_lock lock(mutex_);
   news_.ended = true;
@@ -71,9 +79,9 @@ void EventChannel::PostNews() {
   }
 }
 
-EventChannel::News EventChannel::Latest() const {
+EventChannel::News EventChannel::After(std::size_t count) const {
   const std::scoped_lock lock(mutex_);
-  return news_;
+  return count < appended_.size() ? News{appended_[count], news_.ended} : news_;
 }
 
 void EventChannel::Join(EventLoop& loop, const std::shared_ptr<Reader>& reader) {

@@ -4,9 +4,10 @@ namespace manx::net {
 
 std::string_view EventCursor::Next(bool stopping) {
   if (has_unsent() || ended_) return unsent_;
-  EventChannel::News news = channel_->Latest();
+  EventChannel::News news = channel_->After(begun_);
   if (news.event != event_ && !stopping) {
     event_ = std::move(news.event);
+    ++begun_;
     unsent_ = event_->Bytes(framed_);
   } else if (news.ended || stopping) {
     static const EventChannel::Chunk kLast("");

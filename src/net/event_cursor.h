@@ -28,6 +28,7 @@ class EventCursor {
   const std::shared_ptr<EventChannel> channel_;
   const bool framed_;
   std::shared_ptr<const EventChannel::Chunk> event_;  // The last one begun.
+  std::size_t begun_ = 0;
   std::string_view unsent_;
   bool ended_ = false;
 };

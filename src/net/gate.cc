@@ -1,13 +1,13 @@
 #include "net/gate.h"
 
 #include <openssl/crypto.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 #include <array>
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "net/base64.h"
 #include "net/syntax.h"
 
 namespace manx::net {
@@ -43,13 +43,8 @@ Result<std::string> ParseOrigin(const ConfigNode& node) {
 }
 
 std::string BasicPassword(std::string_view encoded) {
-  std::string decoded(encoded.size(), '\0');
-  const int length =
-      EVP_DecodeBlock(reinterpret_cast<unsigned char*>(decoded.data()),
-                      reinterpret_cast<const unsigned char*>(encoded.data()), static_cast<int>(encoded.size()));
-  // OpenSSL decodes the padding as zero bytes.
-  const int padding = encoded.ends_with("==") ? 2 : static_cast<int>(encoded.ends_with('='));
-  std::string_view password(decoded.data(), static_cast<std::size_t>(std::max(length - padding, 0)));
+  const std::string decoded = DecodeBase64(encoded).value_or("");
+  std::string_view password = decoded;
   TakeUntil(password, ':');
   return std::string(password);
 }

@@ -43,12 +43,14 @@ std::string_view CodeName(int status) {
 
 }  // namespace
 
-std::string_view Request::Header(std::string_view name) const {
+std::string_view FindHeader(const Pairs& headers, std::string_view name) {
   for (const auto& [key, value] : headers) {
     if (key.size() == name.size() && EqualsIgnoringCase(key, name)) return value;
   }
   return {};
 }
+
+std::string_view Request::Header(std::string_view name) const { return FindHeader(headers, name); }
 
 std::string_view Request::Parameter(std::string_view name) const {
   for (const auto& [key, value] : parameters) {

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -20,6 +21,9 @@ namespace manx::net {
 class EventChannel;
 
 using Pairs = std::vector<std::pair<std::string, std::string>>;
+
+// The first value of that name, in any case; empty when there is none.
+std::string_view FindHeader(const Pairs& headers, std::string_view name);
 
 enum class Scope { kOpen, kRead, kWrite, kAdmin };
 
@@ -44,6 +48,17 @@ struct Request {
   [[nodiscard]] std::optional<std::string_view> Query(std::string_view name) const;
 };
 
+// A reply's body that is too large to hold. Its pieces are asked for one at a time, as the client takes them.
+class BodySource {
+ public:
+  virtual ~BodySource() = default;
+
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  // Runs on an event loop. Call `deliver` once, from any thread, with the bytes that follow: at least one, and none
+  // past size(). An error ends the connection.
+  virtual void ReadPiece(std::function<void(Result<Buffer> piece)> deliver) = 0;
+};
+
 struct Response {
   int status = 200;
   std::string_view content_type = "application/json";  // A literal.
@@ -51,6 +66,7 @@ struct Response {
   Pairs headers;
   // In place of a body: the reply is a stream of this channel's events, and the last on its connection.
   std::shared_ptr<EventChannel> events;
+  std::shared_ptr<BodySource> source;  // In place of a body.
 };
 
 int HttpStatus(ErrorCode code);

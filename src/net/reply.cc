@@ -76,9 +76,9 @@ void WriteHead(const OutgoingReply& reply, SteadyTime now, std::string_view conn
     if (knows_chunks) out.Append("\r\nTransfer-Encoding: chunked");
   } else if (MayHaveBody(response.status)) {
     out.Append("\r\nContent-Length: ");
-    AppendNumber(response.body.size(), out);
+    AppendNumber(response.source ? response.source->size() : response.body.size(), out);
   }
-  if (!response.body.empty()) {
+  if (!response.body.empty() || response.source) {
     out.Append("\r\nContent-Type: ");
     out.Append(response.content_type);
     out.Append("\r\nX-Content-Type-Options: nosniff");

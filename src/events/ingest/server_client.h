@@ -3,8 +3,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/interruption.h"
 #include "events/ingest/ingest.h"
-#include "events/ingest/interruption.h"
 #include "events/ingest/progress.h"
 #include "net/http_client.h"
 

@@ -7,6 +7,7 @@
 
 #include "base/check.h"
 #include "base/json_writer.h"
+#include "net/base64.h"
 
 namespace manx::experiments {
 namespace {
@@ -15,12 +16,6 @@ constexpr std::size_t kBlockBytes = 16;  // Also the size of the key and of the 
 
 const unsigned char* Bytes(std::string_view text) { return reinterpret_cast<const unsigned char*>(text.data()); }
 unsigned char* Room(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
-
-std::string Base64(std::string_view bytes) {
-  std::string text(bytes.size() / 3 * 4 + 5, '\0');
-  text.resize(static_cast<std::size_t>(EVP_EncodeBlock(Room(text), Bytes(bytes), static_cast<int>(bytes.size()))));
-  return text;
-}
 
 std::string Encrypt(std::string_view plain, std::string_view key) {
   std::string iv(kBlockBytes, '\0');
@@ -37,19 +32,14 @@ std::string Encrypt(std::string_view plain, std::string_view key) {
       EVP_EncryptFinal_ex(context.get(), Room(cipher) + whole, &last) == 1;
   MANX_CHECK(encrypted);
   cipher.resize(static_cast<std::size_t>(whole) + static_cast<std::size_t>(last));
-  return Base64(iv) + '.' + Base64(cipher);
+  return net::EncodeBase64(iv) + '.' + net::EncodeBase64(cipher);
 }
 
 }  // namespace
 
 std::optional<std::string> DecodeCipherKey(std::string_view base64) {
   if (base64.size() != 24 || base64.find('=') != 22 || !base64.ends_with('=')) return std::nullopt;
-  // OpenSSL decodes the padding as two more bytes.
-  std::string key(kBlockBytes + 2, '\0');
-  if (EVP_DecodeBlock(Room(key), Bytes(base64), static_cast<int>(base64.size())) != kBlockBytes + 2)
-    return std::nullopt;
-  key.resize(kBlockBytes);
-  return key;
+  return net::DecodeBase64(base64);
 }
 
 std::string EncryptedPayload(const FlagState& state, std::string_view key) {

@@ -87,7 +87,7 @@ class LogReading {
  private:
   const Options& options_;
   events::Progress& progress_;
-  const events::Interruption interruption_;
+  const Interruption interruption_;
   events::ServerClient client_;
   std::map<std::string, storage::Sequence> ends_;  // By stream, so that all its views see the same events.
 };

@@ -4,9 +4,9 @@
 #include <cstddef>
 
 #include "base/clock.h"
+#include "base/deletion_clock.h"
 #include "base/limits.h"
 #include "base/metrics.h"
-#include "features/history/deletion_clock.h"
 #include "features/writer/memory_budget.h"
 #include "storage/key_value_store.h"
 #include "storage/log.h"

@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 
-namespace manx::features {
+namespace manx {
 
 // The time by which things are deleted for their age. A clock that has jumped ahead may be wrong, and a deletion
 // cannot be undone, so after a jump it gives no time for a while. Safe to call from any thread.
@@ -39,4 +39,4 @@ class DeletionClock {
   SteadyTime paused_until_;
 };
 
-}  // namespace manx::features
+}  // namespace manx

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <csignal>
 
-namespace manx::events {
+namespace manx {
 
 // While one exists, SIGINT and SIGTERM set a flag and cut waits short instead of ending the process.
 class Interruption {
@@ -22,4 +22,4 @@ class Interruption {
   struct sigaction earlier_terminate_{};
 };
 
-}  // namespace manx::events
+}  // namespace manx

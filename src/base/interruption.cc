@@ -1,8 +1,8 @@
-#include "events/ingest/interruption.h"
+#include "base/interruption.h"
 
 #include <poll.h>
 
-namespace manx::events {
+namespace manx {
 namespace {
 
 volatile std::sig_atomic_t interrupted = 0;
@@ -30,4 +30,4 @@ void Interruption::Sleep(std::chrono::milliseconds duration) const {
   if (!happened()) poll(nullptr, 0, static_cast<int>(duration.count()));
 }
 
-}  // namespace manx::events
+}  // namespace manx

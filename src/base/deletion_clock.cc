@@ -1,10 +1,10 @@
-#include "features/history/deletion_clock.h"
+#include "base/deletion_clock.h"
 
 #include <utility>
 
 #include "base/logging.h"
 
-namespace manx::features {
+namespace manx {
 
 void DeletionClock::NoteStep(Duration step) {
   if (step <= kJumpMin) return;
@@ -32,4 +32,4 @@ std::optional<Time> DeletionClock::Now() {
   return now;
 }
 
-}  // namespace manx::features
+}  // namespace manx
