@@ -18,10 +18,20 @@ manx_folder(experiments USES manx_events manx_expr manx_net manx_storage PkgConf
                              PkgConfig::rdkafka)
 manx_folder(access USES manx_net manx_storage)
 manx_folder(search USES manx_net manx_storage ICU::uc PkgConfig::hwy PkgConfig::zstd)
-manx_folder(app USES manx_access manx_experiments manx_features manx_rank manx_search)
+# Only the encoder links the decoders of users' files.
+manx_folder(media_common FROM media/common media/spec USES manx_net nlohmann_json::nlohmann_json)
+manx_folder(encoder FROM media/encoder USES manx_media_common PkgConfig::codecs)
+manx_folder(media WITHOUT common spec encoder USES manx_events manx_media_common manx_storage PkgConfig::pcre2
+                                                   pugixml::pugixml)
+manx_folder(app USES manx_access manx_experiments manx_features manx_media manx_rank manx_search)
 
 add_executable(manx src/app/main.cc)
 target_link_libraries(manx PRIVATE manx_app manx_allocator)
+
+add_executable(manx-encoder src/media/encoder/main.cc)
+target_link_libraries(manx-encoder PRIVATE manx_encoder)
+target_link_options(manx-encoder PRIVATE LINKER:--as-needed)
+add_dependencies(manx manx-encoder)
 
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 

@@ -7,7 +7,7 @@ BUILD_PACKAGES=(
   libboost1.81-dev libc-ares-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libexpected-dev libfast-float-dev
   libfmt-dev libgmock-dev libgtest-dev libhwy-dev libicu-dev libjemalloc-dev libnghttp2-dev libpcre2-dev
   libprotobuf-dev librdkafka-dev librocksdb-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev zlib1g-dev
-  ffmpeg fonts-dejavu-core libarchive-dev libavformat-dev libjpeg62-turbo-dev liblcms2-dev libmagic-dev libpugixml-dev
+  ffmpeg fonts-dejavu-core libarchive-dev libavformat-dev libexif-dev libjpeg62-turbo-dev liblcms2-dev libmagic-dev libpugixml-dev
   libswscale-dev libvips-dev nlohmann-json3-dev
 )
 PYTHON_PACKAGES=(ca-certificates python3 python3-venv)
@@ -83,19 +83,23 @@ need_node() {
   cp "$wanted/package-lock.json" "$folder/installed.json"
 }
 
-# Makes .cache/opensearch hold the conda-forge packages of requirements/opensearch.txt.
-need_opensearch() {
-  local folder=.cache/opensearch wanted=requirements/opensearch.txt installer
+# Makes .cache/NAME hold the conda-forge packages of requirements/NAME.txt.
+need_conda() {
+  local folder=.cache/$1 wanted=requirements/$1.txt installer
   if cmp -s "$wanted" "$folder/installed.txt"; then return; fi
   installer=$(command -v micromamba || command -v mamba || command -v conda) ||
-    fail "OpenSearch comes from conda-forge, which needs micromamba, mamba or conda on the PATH"
+    fail "$1 comes from conda-forge, which needs micromamba, mamba or conda on the PATH"
   say "installing the conda-forge packages of $wanted into $folder"
   rm -rf "$folder"
   quietly "$installer" create --yes --prefix "$(readlink -m "$folder")" --override-channels --channel conda-forge \
     --file "$wanted"
-  # The package leaves out this empty folder, and OpenSearch does not start without it.
-  mkdir -p "$folder/libexec/opensearch/plugins"
   cp "$wanted" "$folder/installed.txt"
+}
+
+need_opensearch() {
+  need_conda opensearch
+  # The package leaves out this empty folder, and OpenSearch does not start without it.
+  mkdir -p .cache/opensearch/libexec/opensearch/plugins
 }
 
 # One job a core, or fewer when the machine's memory, or its container's, would not hold them.

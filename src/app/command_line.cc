@@ -18,6 +18,7 @@
 #include "events/ingest/ingest.h"
 #include "experiments/analyze/analyze.h"
 #include "features/backfill/backfill.h"
+#include "media/command/run.h"
 #include "search/usage/command.h"
 
 namespace manx::app {
@@ -249,6 +250,31 @@ CLI::App* AddSearch(CLI::App& app, search::UsageOptions& options) {
   return &usage;
 }
 
+CLI::App* AddMedia(CLI::App& app, std::optional<std::filesystem::path>& config, media::RunOptions& options) {
+  CLI::App& command = *app.add_subcommand("media", "Work on pictures, video and other files")->require_subcommand(1);
+  CLI::App& run = *command.add_subcommand("run", "Run an Assembly's steps on files, with no server");
+  AddParsed(run, "STEPS", options.steps, ParsePath, "JSON: the steps, or params that hold them")->required();
+  AddParsedList(run, "FILE", options.files, ParsePath, "The uploads; steps that import need none");
+  AddParsed(run, "--out", options.out, ParsePath, "Gets a folder for each step's results")
+      ->type_name("DIR")
+      ->required();
+  const auto parse_field = +[](const std::string& text) -> Result<std::string> {
+    if (text.find('=') == std::string::npos) return InvalidArgument("expected NAME=VALUE, but found {}", Quote(text));
+    return text;
+  };
+  AddParsedList(run, "--field", options.fields, parse_field, "For ${fields.NAME}")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  AddParsed(run, "--config", config, ParsePath, "A configuration, for its `media` section")->type_name("FILE");
+  return &run;
+}
+
+Status RunMedia(const std::optional<std::filesystem::path>& file, const media::RunOptions& options) {
+  MANX_ASSIGN(const Config config, LoadConfig(file));
+  MANX_ASSIGN(media::Config settings, media::Config::Parse(config.root));
+  return media::RunAssembly(std::move(settings), UsableCores(), options);
+}
+
 // Rankers are not read: their model may be the one that is yet to be trained.
 Status Backfill(const std::filesystem::path& file, const features::backfill::Options& options) {
   MANX_ASSIGN(const Config config, LoadConfig(file));
@@ -298,6 +324,9 @@ int Run(int argc, const char* const* argv) {
   const CLI::App* analyze = AddAnalyze(app, analyze_options);
   search::UsageOptions usage_options;
   const CLI::App* search_usage = AddSearch(app, usage_options);
+  std::optional<std::filesystem::path> media_config;
+  media::RunOptions media_options;
+  const CLI::App* media_run = AddMedia(app, media_config, media_options);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -312,6 +341,7 @@ int Run(int argc, const char* const* argv) {
   if (backfill->parsed()) return Finish(Backfill(checked_file, backfill_options));
   if (analyze->parsed()) return Finish(experiments::analyze::RunAnalyze(analyze_options));
   if (search_usage->parsed()) return Finish(search::RunUsage(usage_options));
+  if (media_run->parsed()) return Finish(RunMedia(media_config, media_options));
   return Finish(events::RunIngest(ingest_options));
 }
 

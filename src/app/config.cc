@@ -3,6 +3,7 @@
 #include "access/config.h"
 #include "app/features_wiring.h"
 #include "experiments/config.h"
+#include "media/config.h"
 #include "search/config.h"
 
 namespace manx::app {
@@ -10,7 +11,7 @@ namespace manx::app {
 Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
   MANX_ASSIGN(const ConfigNode root, file ? ConfigNode::Load(*file) : ConfigNode::Parse("", "defaults"));
   MANX_TRY(root.AllowKeys({"keys", "jwt", "cors_origins", "limits", "disk_free_min", "memory", "streams", "views",
-                           "entities", "feature_services", "rankers", "experiments", "access", "search"}));
+                           "entities", "feature_services", "rankers", "experiments", "access", "search", "media"}));
   MANX_ASSIGN(const Limits limits, ParseLimits(root["limits"]));
   MANX_ASSIGN(net::Gate gate, net::Gate::Parse(root));
   return Config{root, limits, std::move(gate)};
@@ -22,6 +23,7 @@ Status CheckConfig(const std::filesystem::path& file) {
   MANX_TRY(experiments::Config::Parse(config.root));
   MANX_TRY(access::Config::Parse(config.root));
   MANX_TRY(search::Config::Parse(config.root));
+  MANX_TRY(media::Config::Parse(config.root));
   return {};
 }
 

@@ -7,6 +7,7 @@
 #include "app/config.h"
 #include "base/json_writer.h"
 #include "base/logging.h"
+#include "media/config.h"
 #include "search/config.h"
 
 namespace manx::app {
@@ -43,6 +44,7 @@ Result<std::vector<std::string>> Reloader::Reload() {
   if (!experiments) return InvalidArgument("{}", experiments.error().message);
   if (const auto access = access::Config::Parse(config->root); !access) return Failure(access.error());
   if (const auto search = search::Config::Parse(config->root); !search) return Failure(search.error());
+  if (const auto media = media::Config::Parse(config->root); !media) return Failure(media.error());
   // Whatever rules the file out, it is the file that has to change.
   if (const Status reloaded = features_.Reload(config->root); !reloaded) {
     const ErrorCode code = reloaded.error().code;
@@ -51,7 +53,7 @@ Result<std::vector<std::string>> Reloader::Reload() {
   }
   experiments_.Reload(std::move(*experiments));
   std::vector<std::string> waiting;
-  for (const char* section : {"keys", "jwt", "cors_origins", "limits", "access", "search"}) {
+  for (const char* section : {"keys", "jwt", "cors_origins", "limits", "access", "search", "media"}) {
     if (!Same(first_[section], config->root[section])) waiting.emplace_back(section);
   }
   // The feature store has taken it over, but the other services have not.

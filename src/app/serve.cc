@@ -19,6 +19,7 @@
 #include "base/threads.h"
 #include "experiments/service.h"
 #include "features/api/grpc_methods.h"
+#include "media/service.h"
 #include "net/server.h"
 #include "search/service.h"
 #include "storage/data_folder.h"
@@ -59,6 +60,7 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
   MANX_ASSIGN(const auto access_config, access::Config::Parse(config.root));
   MANX_ASSIGN(const auto search_config, search::Config::Parse(config.root));
+  MANX_ASSIGN(auto media_config, media::Config::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
   MANX_ASSIGN(const auto experiments,
@@ -70,6 +72,7 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(
       const auto search,
       search::Service::Create(search_config, {files, clock, config.limits, pool, metrics, permissions}, options.data));
+  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics);
 
   net::Router router;
   AddClockRoute(router, clock, config.limits);
@@ -77,6 +80,7 @@ Status Serve(const ServeOptions& options) {
   experiments->AddRoutes(router);
   access::AddRoutes(router, graph, config.limits, pool);
   search->AddRoutes(router);
+  media.AddRoutes(router);
   Reloader reloader(options.config, config.root, *features, *experiments, metrics);
   reloader.AddRoute(router);
   auto grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);
@@ -93,7 +97,8 @@ Status Serve(const ServeOptions& options) {
     MANX_TRY(features->Open(options.data));
     MANX_TRY(experiments->Open());
     MANX_TRY(graph.Open(options.data / "access"));
-    return search->Open();
+    MANX_TRY(search->Open());
+    return media.Open();
   };
   if (Status opened = open(); !opened) {
     server->Stop();  // Its routes call the services, which go first.
@@ -109,6 +114,7 @@ Status Serve(const ServeOptions& options) {
   search->BeginStop();
   server->Stop();
   reloader.Stop();
+  media.Close();
   pool.Stop();
   graph.Close();
   // One's failure must not cost the others their last writes.

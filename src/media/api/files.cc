@@ -1,0 +1,136 @@
+// Serves temporary and stored files. Their URLs are their only guard, and none is served as something a browser runs.
+#include <charconv>
+
+#include "base/text.h"
+#include "media/api/desk.h"
+#include "media/common/crypto.h"
+#include "media/common/formats.h"
+#include "net/syntax.h"
+
+namespace manx::media {
+namespace {
+
+constexpr std::uint64_t kPieceBytes = 256 << 10;
+
+struct ByteRange {
+  std::uint64_t begin = 0;
+  std::uint64_t end = 0;
+};
+
+class FileBody final : public net::BodySource, public std::enable_shared_from_this<FileBody> {
+ public:
+  FileBody(WorkPool& pool, std::unique_ptr<storage::File> file, ByteRange range)
+      : pool_(pool), file_(std::move(file)), range_(range) {}
+
+  [[nodiscard]] std::uint64_t size() const override { return range_.end - range_.begin; }
+
+  void ReadPiece(std::function<void(Result<Buffer>)> deliver) override {
+    const Status queued = pool_.Submit([self = shared_from_this(), deliver] { deliver(self->Read()); });
+    if (!queued) deliver(Failure(queued.error()));
+  }
+
+ private:
+  Result<Buffer> Read() {
+    Buffer piece;
+    MANX_TRY(file_->Read(range_.begin + sent_, std::min(kPieceBytes, size() - sent_), piece));
+    sent_ += piece.size();
+    return piece;
+  }
+
+  WorkPool& pool_;
+  const std::unique_ptr<storage::File> file_;
+  const ByteRange range_;
+  std::uint64_t sent_ = 0;
+};
+
+std::optional<std::uint64_t> CountOf(std::string_view text) {
+  std::uint64_t count = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
+  if (text.empty() || end != text.data() + text.size()) return std::nullopt;
+  return error == std::errc() ? count : UINT64_MAX;
+}
+
+// Nothing for a header that HTTP lets a server ignore, such as one with several ranges. It is empty past the end.
+std::optional<ByteRange> RangeIn(std::string_view header, std::uint64_t size) {
+  if (!EqualsIgnoringCase(net::TakeUntil(header, '='), "bytes") || header.find('-') == std::string_view::npos)
+    return std::nullopt;
+  const std::string_view from = Trim(net::TakeUntil(header, '-'));
+  const auto first = CountOf(from);
+  const auto last = header.empty() && first ? UINT64_MAX : CountOf(header);
+  if (!last || (!from.empty() && (!first || *first > *last))) return std::nullopt;
+  if (from.empty()) return ByteRange{size - std::min(*last, size), size};
+  return ByteRange{std::min(*first, size), *last < size ? *last + 1 : size};
+}
+
+Refusal NoSuchFile() { return Refuse(404, "SERVER_404", "there is no such file; it may have expired or been deleted"); }
+
+// The name in a URL is only for people, but for telling a playlist's segments from the playlist.
+Path Locate(const Path& by_token, std::string_view name) {
+  Path segments = by_token.string() + ".ts";
+  std::error_code unknown;
+  return name.ends_with(".ts") && std::filesystem::exists(segments, unknown) ? segments : by_token;
+}
+
+Outcome<net::Response> Serve(const Desk& desk, const net::Request& request, const Path& by_token) {
+  const Path path = Locate(by_token, request.Parameter("name"));
+  auto file = desk.engine.workshop().files.Open(path, storage::Access::kRead);
+  if (!file) return file.error().code == ErrorCode::kNotFound ? NoSuchFile() : Refusal(file.error());
+  MANX_ASSIGN(const std::uint64_t size, (*file)->Size());
+  Buffer head;
+  MANX_TRY((*file)->Read(0, kSniffedBytes, head));
+  const Format* format = Sniff(head.view());
+  const std::string tag = fmt::format("\"{}\"", DeriveToken(fmt::format("{}/{}", path.filename().string(), size)));
+  net::Response response{.content_type = format == nullptr ? kUnknownMime : format->mime,
+                         .headers = {{"ETag", tag},
+                                     {"Accept-Ranges", "bytes"},
+                                     {"Cache-Control", "private, max-age=3600"},
+                                     {"Content-Security-Policy", "sandbox"}}};
+  if (format == nullptr) response.headers.emplace_back("Content-Disposition", "attachment");
+  if (const std::string_view known = request.Header("If-None-Match");
+      known == "*" || known.find(tag) != std::string_view::npos) {
+    response.status = 304;
+    return response;
+  }
+  const std::string_view condition = request.Header("If-Range");
+  const auto range = condition.empty() || condition == tag ? RangeIn(request.Header("Range"), size) : std::nullopt;
+  if (range) {
+    const bool empty = range->begin == range->end;
+    response.status = empty ? 416 : 206;
+    response.headers.emplace_back(
+        "Content-Range",
+        empty ? fmt::format("bytes */{}", size) : fmt::format("bytes {}-{}/{}", range->begin, range->end - 1, size));
+  }
+  response.source = std::make_shared<FileBody>(desk.pool, std::move(*file), range.value_or(ByteRange{0, size}));
+  return response;
+}
+
+Outcome<Json> Delete(const Desk& desk, const Call& call) {
+  const std::string_view token = call.request.Parameter("token");
+  const std::string& account = call.caller.account;
+  if (!IsHex(token, kStoredTokenBytes)) return NoSuchFile();
+  if (!account.empty() && StoredToken(token, account) != token)
+    return Refuse(403, "ASSEMBLY_ACCOUNT_MISMATCH", "the file is another account's");
+  Workshop& workshop = desk.engine.workshop();
+  const Path path = Locate(workshop.layout.Stored() / token, call.request.Parameter("name"));
+  if (std::error_code unknown; !std::filesystem::exists(path, unknown)) return NoSuchFile();
+  MANX_TRY(workshop.files.Remove(path));
+  return Json{{"ok", "FILE_DELETED"}, {"message", "The file was deleted."}};
+}
+
+}  // namespace
+
+void AddFileRoutes(const Desk& desk) {
+  const Layout& layout = desk.engine.workshop().layout;
+  desk.AddOpen("GET", "/media/files/{key}/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
+    if (!IsHex(request.Parameter("key")) || !IsHex(request.Parameter("token"))) return NoSuchFile();
+    return Serve(desk, request, layout.Temp() / request.Parameter("key") / request.Parameter("token"));
+  });
+  desk.AddOpen("GET", "/media/stored/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
+    if (!IsHex(request.Parameter("token"), kStoredTokenBytes)) return NoSuchFile();
+    return Serve(desk, request, layout.Stored() / request.Parameter("token"));
+  });
+  desk.AddSigned("DELETE", "/media/stored/{token}/{name}", net::Scope::kWrite, {},
+                 [&desk](const Call& call) { return Delete(desk, call); });
+}
+
+}  // namespace manx::media

@@ -1,0 +1,94 @@
+#include "media/common/crypto.h"
+
+#include <openssl/crypto.h>
+#include <openssl/evp.h>
+#include <openssl/hmac.h>
+#include <openssl/rand.h>
+
+#include <boost/algorithm/hex.hpp>
+
+#include "base/check.h"
+#include "base/text.h"
+
+namespace manx::media {
+namespace {
+
+unsigned char* Room(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
+
+const EVP_MD* Algorithm(const std::string& name) {
+  const EVP_MD* algorithm = EVP_get_digestbyname(name.c_str());
+  MANX_CHECK(algorithm != nullptr);
+  return algorithm;
+}
+
+}  // namespace
+
+std::string Hex(std::string_view bytes) { return boost::algorithm::hex_lower(std::string(bytes)); }
+std::string FromHex(std::string_view hex) { return boost::algorithm::unhex(std::string(hex)); }
+
+std::string RandomBytes(std::size_t count) {
+  std::string bytes(count, '\0');
+  MANX_CHECK(RAND_bytes(Room(bytes), static_cast<int>(count)) == 1);
+  return bytes;
+}
+
+std::string RandomToken() { return Hex(RandomBytes(kTokenBytes / 2)); }
+
+std::string DeriveToken(std::string_view text) {
+  return Hex(Digest("sha256").Add(text).Bytes()).substr(0, kTokenBytes);
+}
+
+bool IsHex(std::string_view text, std::size_t digits) {
+  return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+Digest::Digest(const std::string& algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
+  MANX_CHECK(EVP_DigestInit_ex(context_.get(), Algorithm(algorithm), nullptr) == 1);
+}
+
+Digest::Digest(const Digest& other) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) { *this = other; }
+
+Digest& Digest::operator=(const Digest& other) {
+  if (this != &other) MANX_CHECK(EVP_MD_CTX_copy_ex(context_.get(), other.context_.get()) == 1);
+  return *this;
+}
+
+Digest& Digest::Add(std::string_view bytes) {
+  MANX_CHECK(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
+  return *this;
+}
+
+std::string Digest::Bytes() const {
+  std::string bytes(EVP_MAX_MD_SIZE, '\0');
+  unsigned size = 0;
+  MANX_CHECK(EVP_DigestFinal_ex(Digest(*this).context_.get(), Room(bytes), &size) == 1);
+  bytes.resize(size);
+  return bytes;
+}
+
+std::string Hmac(const std::string& algorithm, std::string_view secret, std::string_view text) {
+  std::string bytes(EVP_MAX_MD_SIZE, '\0');
+  unsigned size = 0;
+  MANX_CHECK(HMAC(Algorithm(algorithm), secret.data(), static_cast<int>(secret.size()),
+                  reinterpret_cast<const unsigned char*>(text.data()), text.size(), Room(bytes), &size) != nullptr);
+  bytes.resize(size);
+  return bytes;
+}
+
+bool SameSecret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
+}
+
+std::string Signature(std::string_view secret, std::string_view text) {
+  return "sha384:" + Hex(Hmac("sha384", secret, text));
+}
+
+bool IsValidSignature(std::string_view signature, std::string_view secret, std::string_view text) {
+  const std::string lowered = Lowered(Trim(signature));
+  const std::size_t colon = lowered.find(':');
+  const std::string algorithm = colon == std::string::npos ? "sha1" : lowered.substr(0, colon);
+  if (algorithm != "sha1" && algorithm != "sha256" && algorithm != "sha384" && algorithm != "sha512") return false;
+  return SameSecret(lowered.substr(colon + 1), Hex(Hmac(algorithm, secret, text)));
+}
+
+}  // namespace manx::media

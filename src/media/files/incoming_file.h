@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+
+#include "media/common/crypto.h"
+#include "media/files/file.h"
+#include "media/workshop.h"
+
+namespace manx::media {
+
+// Gives `visit` the bytes of a file from `begin` to `end`, piece by piece, until it fails.
+Status ReadPieces(const storage::File& file, std::uint64_t begin, std::uint64_t end,
+                  const std::function<Status(std::string_view)>& visit);
+
+// A file that is written as it arrives, and hashed on the way. One thread uses it at a time.
+class IncomingFile {
+ public:
+  struct Mark {
+    std::uint64_t size = 0;
+    Digest md5{"md5"};
+  };
+
+  // Touches no disk. The first `kept_bytes` of a file that is there already count as received.
+  IncomingFile(const Workshop& workshop, Path path, std::uint64_t kept_bytes = 0);
+
+  // After a failure the size is as before.
+  Status Append(std::string_view bytes);
+  Status Sync();
+  // Gives up the descriptor until the next call needs it.
+  void Close() { file_.reset(); }
+
+  [[nodiscard]] std::uint64_t size() const { return now_.size; }
+  Result<Mark> Here();
+  Status Rewind(const Mark& mark);
+  // The same without a mark, at the cost of hashing the kept bytes again.
+  void Forget(std::uint64_t kept_bytes);
+
+  // Syncs and closes it.
+  Result<File> Finish(std::string_view name);
+
+ private:
+  Status Open();
+
+  const Workshop& workshop_;
+  Path path_;
+  std::unique_ptr<storage::File> file_;
+  Mark now_;
+  bool hashed_;
+  std::uint64_t unchecked_bytes_ = 0;  // Since the disk's room was last looked at.
+};
+
+}  // namespace manx::media

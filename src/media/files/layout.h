@@ -1,0 +1,38 @@
+// Where media keeps things in the data folder, and under which URLs. Every name on disk is a token of our own.
+#pragma once
+
+#include <string>
+
+#include "media/files/file.h"
+#include "storage/file_system.h"
+
+namespace manx::media {
+
+using storage::Path;
+
+// An Assembly's id lets its holder cancel it, so folders and files' URLs use this in its place.
+std::string KeyOfAssembly(std::string_view id);
+
+struct Layout {
+  [[nodiscard]] Path Temp() const { return root / "temp"; }
+  [[nodiscard]] Path Stored() const { return root / "stored"; }
+  [[nodiscard]] Path Ended() const { return root / "ended"; }
+
+  Path root;
+};
+
+// A stored file's token ends with a mark of its account, so that no other account can delete it.
+inline constexpr std::size_t kStoredTokenBytes = 40;
+std::string StoredToken(std::string_view token, std::string_view account);
+
+// `origin` is the server's address as the client knows it.
+std::string TempUrl(std::string_view origin, std::string_view key, const File& file);
+std::string StoredUrl(std::string_view origin, std::string_view token, const File& file);
+std::string TusUrl(std::string_view origin, std::string_view key, std::string_view upload_id);
+
+// Gives a file a second name, which is on disk when this returns. A name that exists is fine.
+Status LinkFile(const Path& from, const Path& to);
+// Removes a file or a folder, and logs a failure.
+void Discard(const Path& path);
+
+}  // namespace manx::media

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <span>
+
+#include "base/work_pool.h"
+#include "media/jobs/encoder_pool.h"
+#include "media/jobs/work.h"
+
+namespace manx::media {
+
+Lane LaneOf(const Job& job);
+// Whether it may go to an encoder in one request with other such jobs on the same file.
+bool SharesDecode(const Job& job);
+
+// The threads and processes that do jobs. Safe to call from any thread.
+class Runner {
+ public:
+  explicit Runner(Workshop& workshop);
+
+  // An Assembly hands a lane no more than this many batches at once, so that Assemblies take turns.
+  [[nodiscard]] std::size_t Width(Lane lane) const;
+  // After Stop(), `work` is dropped.
+  void Submit(Lane lane, std::function<void()> work);
+
+  // Call it from work of the jobs' lane. Gives a product for each job.
+  std::vector<Product> Run(Bench bench, std::span<const Job> batch);
+
+  [[nodiscard]] bool stopping() const { return stopping_; }
+  // Cuts the running jobs short, and waits for their threads.
+  void Stop();
+
+ private:
+  Workshop& workshop_;
+  std::atomic<bool> stopping_ = false;
+  EncoderPool encoders_;
+  std::array<std::unique_ptr<WorkPool>, kLanes> lanes_;
+};
+
+}  // namespace manx::media

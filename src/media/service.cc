@@ -1,0 +1,50 @@
+#include "media/service.h"
+
+#include "media/api/desk.h"
+
+namespace manx::media {
+
+struct Service::Parts {
+  Parts(Config config, std::size_t cores, const Path& folder, storage::FileSystem& files, Metrics& metrics)
+      : workshop(std::move(config), cores, folder, files, metrics),
+        engine(workshop),
+        // Its threads mostly wait for the disk. A connection has one piece of work in the queue at a time.
+        pool("media", std::max<std::size_t>(2 * cores, 8),
+             workshop.config.limits.connections_max + workshop.config.limits.queued_max, metrics) {}
+
+  Workshop workshop;
+  Engine engine;
+  WorkPool pool;
+  Desk desk{engine, pool};
+};
+
+Service::Service(Config config, std::size_t cores, const Path& folder, storage::FileSystem& files, Metrics& metrics)
+    : parts_(std::make_unique<Parts>(std::move(config), cores, folder, files, metrics)) {}
+
+Service::~Service() { Close(); }
+
+void Service::AddRoutes(net::Router& router) {
+  const auto style = [](int status, std::string_view message) {
+    return JsonResponse({{"error", Fault::CodeOf(status)}, {"message", message}, {"http_code", status}}, status);
+  };
+  router.SetErrorStyle("/media/", style);
+  router.SetErrorStyle("/assemblies", style);
+  Desk& desk = parts_->desk;
+  desk.router = &router;
+  for (const auto add :
+       {AddCreateRoutes, AddAssemblyRoutes, AddTusRoutes, AddShelfRoutes, AddFileRoutes, AddTokenRoute})
+    add(desk);
+  desk.router = nullptr;
+}
+
+Status Service::Open() {
+  MANX_TRY(parts_->workshop.Open());
+  return parts_->engine.Open();
+}
+
+void Service::Close() {
+  parts_->pool.Stop();
+  parts_->engine.Stop();
+}
+
+}  // namespace manx::media

@@ -1,0 +1,29 @@
+// Media as the server wires it. docs/media-engine.md has the design.
+#pragma once
+
+#include <memory>
+
+#include "base/metrics.h"
+#include "media/config.h"
+#include "net/http.h"
+#include "storage/file_system.h"
+
+namespace manx::media {
+
+class Service {
+ public:
+  // Touches no disk. `folder` is the service's own, within the data folder.
+  Service(Config config, std::size_t cores, const storage::Path& folder, storage::FileSystem& files, Metrics& metrics);
+  ~Service();
+
+  void AddRoutes(net::Router& router);
+  Status Open();
+  // Call it once the server has stopped. Assemblies that are running go on at the next start.
+  void Close();
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace manx::media
