@@ -10,9 +10,10 @@ from bench.experiments import suite as experiments
 from bench.features import suite as features
 from bench.harness import report
 from bench.harness.base import WORK, say
+from bench.media import suite as media
 from bench.search import suite as search
 
-SUITES = {"features": features, "experiments": experiments, "search": search}
+SUITES = {"features": features, "experiments": experiments, "search": search, "media": media}
 
 
 def main() -> int:

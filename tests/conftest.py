@@ -5,6 +5,7 @@ from typing import Any
 
 import pytest
 from harness import ROOT, Server
+from mock_site import Site
 
 
 @pytest.fixture
@@ -25,6 +26,33 @@ def serve(tmp_path: Path) -> Iterator[Callable[..., Server]]:
     finally:
         for server in servers:
             server.kill()
+
+
+@pytest.fixture
+def site() -> Iterator[Callable[..., Site]]:
+    """site(answer) gives a running Site."""
+    sites: list[Site] = []
+
+    def start(*arguments: Any) -> Site:
+        sites.append(Site(*arguments))
+        return sites[-1]
+
+    yield start
+    for each in sites:
+        each.close()
+
+
+@pytest.fixture(scope="session")
+def media_server(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Server]:
+    """For tests that only run Assemblies. It may reach 127.0.0.1."""
+    with Server(tmp_path_factory.mktemp("media"), "media: {allow_hosts: [127.0.0.1]}") as server:
+        yield server
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def samples(shared_data: Path) -> Path:
+    return shared_data / "media"
 
 
 @pytest.fixture(scope="session")

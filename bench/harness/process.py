@@ -95,8 +95,9 @@ class Process:
         for stat in Path("/proc").glob("[0-9]*/stat"):
             with suppress(OSError):  # It ended meanwhile.
                 pid = int(stat.parent.name)
-                if os.getpgid(pid) == self.pid:
-                    ended_children_ticks = stat.read_text().rpartition(")")[2].split()[13:15]
+                facts = stat.read_text().rpartition(")")[2].split()
+                parent_and_group, ended_children_ticks = facts[1:3], facts[13:15]
+                if str(self.pid) in parent_and_group:
                     total += _own_cpu_seconds(pid) + sum(map(int, ended_children_ticks)) / os.sysconf("SC_CLK_TCK")
         return total
 

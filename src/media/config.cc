@@ -75,11 +75,11 @@ Status ReadAddresses(const ConfigNode& section, Config& config) {
 Result<Config> Config::Parse(const ConfigNode& root) {
   const ConfigNode section = root["media"];
   MANX_TRY(
-      section.AllowKeys({"accounts",    "allow_hosts",        "public_url",    "encryption_key",   "s3_host",
-                         "s3_region",   "encoders",           "transcoders",   "transfers",        "assemblies_max",
-                         "steps_max",   "files_max",          "results_max",   "pixels_max",       "frames_max",
-                         "bytes_max",   "encoder_memory_max", "job_timeout",   "assembly_timeout", "keep_files",
-                         "keep_status", "notify_attempts",    "notify_backoff"}));
+      section.AllowKeys({"accounts",    "allow_hosts",        "public_url",     "encryption_key",   "s3_host",
+                         "s3_region",   "encoders",           "transcoders",    "transfers",        "assemblies_max",
+                         "steps_max",   "files_max",          "results_max",    "pixels_max",       "frames_max",
+                         "bytes_max",   "encoder_memory_max", "job_timeout",    "assembly_timeout", "keep_files",
+                         "keep_status", "notify_attempts",    "notify_backoff", "low_priority"}));
   Config config;
   MANX_ASSIGN(const auto accounts, section["accounts"].Entries());
   for (const ConfigNode& node : accounts) {
@@ -89,6 +89,9 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   MANX_TRY(ReadText(section["encryption_key"], config.encryption_key));
   if (!config.encryption_key.empty() && config.encryption_key.size() < 16) {
     return section["encryption_key"].Invalid("expected at least 16 random characters");
+  }
+  if (section["low_priority"].present()) {
+    MANX_ASSIGN(config.low_priority, section["low_priority"].Bool());
   }
   MANX_TRY(ReadCount(section["encoders"], 1024, config.encoders));
   MANX_TRY(ReadCount(section["transcoders"], 1024, config.transcoders));

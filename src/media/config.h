@@ -30,6 +30,7 @@ struct Config {
   std::size_t encoders = 0;  // This and the next follow the cores while they are 0.
   std::size_t transcoders = 0;
   std::size_t transfers = 8;
+  bool low_priority = true;
 
   std::size_t assemblies_max = 1000;
   std::size_t steps_max = 100;

@@ -41,7 +41,8 @@ std::optional<std::string> HeaderParameter(std::string_view header, std::string_
 }
 
 std::optional<std::string> FileNameOf(std::string_view disposition) {
-  if (const auto encoded = HeaderParameter(disposition, "filename*"); encoded && Lowered(*encoded).starts_with("utf-8'")) {
+  if (const auto encoded = HeaderParameter(disposition, "filename*");
+      encoded && Lowered(*encoded).starts_with("utf-8'")) {
     return PercentDecode(encoded->substr(encoded->find('\'', 6) + 1));
   }
   return HeaderParameter(disposition, "filename");
@@ -92,7 +93,8 @@ Result<std::optional<MultipartParser::Item>> MultipartParser::ReadHeaders() {
   while (!lines.empty()) {
     std::string_view value = TakeUntil(lines, '\n');
     if (!EqualsIgnoringCase(TakeUntil(value, ':'), "Content-Disposition")) continue;
-    if (auto name = HeaderParameter(value, "name")) return Item{Item::Kind::kBegin, {}, std::move(*name), FileNameOf(value)};
+    if (auto name = HeaderParameter(value, "name"))
+      return Item{Item::Kind::kBegin, {}, std::move(*name), FileNameOf(value)};
   }
   return InvalidArgument("a part of the form has no Content-Disposition with a name");
 }

@@ -120,7 +120,10 @@ Outcome<Json> List(const Desk& desk, const Call& call) {
   };
   const Engine::Page page = desk.engine.List(wanted, window.skipped, window.size);
   Json items = Json::array();
-  for (const std::string& item : page.items) items.push_back(ReadJson(item).value_or(Json()));
+  for (const std::string& text : page.items) {
+    Json& item = items.emplace_back(ReadJson(text).value_or(Json::object()));
+    if (item["error"].is_string()) item["error"] = CodeFor(call.caller.viewer.client, item["error"]);
+  }
   return Json{{"count", page.count}, {"items", std::move(items)}};
 }
 

@@ -122,6 +122,7 @@ Status RunAssembly(Config config, std::size_t cores, const RunOptions& options) 
       return Fail(ErrorCode::kIo, "cannot read {}: {}", path.string(), std::generic_category().message(errno));
   }
   config.disk_free_bytes_min = 0;
+  config.low_priority = false;  // There are no requests to give way to.
   Metrics metrics;
   // On the disk that is meant to hold the results, since /tmp is often small.
   const Path scratch = options.out / (".manx-" + RandomToken());

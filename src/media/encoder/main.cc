@@ -36,6 +36,7 @@ int Serve() {
   // Pictures' buffers are used again, since fresh pages cost as much as a resize.
   mallopt(M_MMAP_THRESHOLD, 32 << 20);   // NOLINT(concurrency-mt-unsafe): there is one thread.
   mallopt(M_TRIM_THRESHOLD, 128 << 20);  // NOLINT(concurrency-mt-unsafe)
+  if (setup->at("low_priority") == true) media::encoder::LowerPriority();
   media::encoder::EnterSandbox(media::TextOf(*setup, "folder"), setup->at("memory_bytes"), setup->at("file_bytes"));
   std::thread(EndWithServer).detach();
   media::encoder::StartVips();

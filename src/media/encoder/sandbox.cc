@@ -82,11 +82,14 @@ void DenySockets() {
 
 }  // namespace
 
-void EnterSandbox(const std::filesystem::path& folder, std::uint64_t memory_bytes, std::uint64_t file_bytes) {
+void LowerPriority() {
   setpriority(PRIO_PROCESS, 0, 19);
   // Under this policy any other thread that wakes takes the core at once.
   const sched_param none{};
   sched_setscheduler(0, SCHED_IDLE, &none);
+}
+
+void EnterSandbox(const std::filesystem::path& folder, std::uint64_t memory_bytes, std::uint64_t file_bytes) {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
   Limit(RLIMIT_DATA, memory_bytes);
   Limit(RLIMIT_FSIZE, file_bytes);

@@ -117,7 +117,8 @@ Outcome<std::unique_ptr<EncoderPool::Process>> EncoderPool::Take() {
   const std::uint64_t file_bytes = std::max<std::uint64_t>(workshop_.config.bytes_max, 1 << 30) / 2 * 3;
   SendMessage(process->socket, {{"folder", workshop_.layout.Temp()},
                                 {"memory_bytes", workshop_.config.encoder_memory_max},
-                                {"file_bytes", file_bytes}});
+                                {"file_bytes", file_bytes},
+                                {"low_priority", workshop_.config.low_priority}});
   return process;
 }
 

@@ -1,5 +1,5 @@
 #include "base/testing.h"
-#include "base/time.h"
+#include "base/time_parser.h"
 #include "media/remote/address_policy.h"
 #include "media/remote/regions.h"
 #include "media/remote/s3_endpoint.h"

@@ -92,14 +92,14 @@ Outputs EncodeVideo(const Context& context, const Task& task) {
   FfmpegOptions& options = spec.options;
   const AvInput input(task.inputs.front().path);
   if (input.video() == nullptr) return {};
-  const Size turned = TurnedSize(input.size(spec.obey_rotation), spec.degrees);
+  // ffmpeg always makes the turn that the file asks for, since only then does it leave the request out of the result.
+  if (!spec.obey_rotation) spec.degrees = input.rotation();
+  const Size turned = TurnedSize(input.size(true), spec.degrees);
   const Placement placement = OrThrow(Place(turned, spec.framing));
   context.CheckSize(turned);
   context.CheckSize(placement.canvas);
 
   Words words;
-  // The turn that the file asks for is either made or dropped, so a player must not make it again.
-  if (!spec.obey_rotation) Add(words, {"-autorotate", "0"});
   AddInput(words, context, task.inputs.front().path);
   const Input* sound = task.InputAs("audio");
   if (sound != nullptr) AddInput(words, context, sound->path);
@@ -121,7 +121,6 @@ Outputs EncodeVideo(const Context& context, const Task& task) {
     } else {
       options["vf"] = chain;
     }
-    if (!spec.obey_rotation) Add(words, {"-metadata:s:v:0", "rotate=0"});
   }
   if (!options.contains("map")) Add(words, {"-map", video, "-map", sound == nullptr ? "0:a:0?" : "1:a:0"});
   if (options["f"] == "gif") options["an"] = "";
