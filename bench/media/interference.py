@@ -3,8 +3,7 @@
 import json
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -15,7 +14,7 @@ from bench.harness.base import BenchError, say
 from bench.harness.clients import HttpClient
 from bench.harness.driver import drive
 from bench.harness.process import run_tool
-from bench.harness.report import Result, compare, in_turn
+from bench.harness.report import Result, compare, duration, in_turn
 from bench.harness.servers import Server
 from bench.media.sides import create_assembly
 
@@ -34,17 +33,26 @@ def _transcoding(server: Server, video: Path) -> Iterator[None]:
             raise BenchError("the transcode ended before the measurement did")
 
 
-def _tail(server: Server) -> float:
-    return float(np.percentile(drive(servers.one_flag(server), SECONDS, servers.CONNECTIONS, RATE).latencies(), 99))
+class _Latencies:
+    """Of one server, with a transcode of `video` unless that is None."""
 
+    def __init__(self, server: Server, video: Path | None) -> None:
+        self._server, self._video = server, video
+        self.p99: list[float] = []
 
-def _tail_while_transcoding(server: Server, video: Path) -> float:
-    with _transcoding(server, video):
-        return _tail(server)
+    def p90(self) -> float:
+        """A virtual machine's stalls, which grow as ffmpeg takes and frees memory, would decide a higher percentile."""
+        with _transcoding(self._server, self._video) if self._video else nullcontext():
+            latencies = drive(servers.one_flag(self._server), SECONDS, servers.CONNECTIONS, RATE).latencies()
+        self.p99.append(float(np.percentile(latencies, 99)))
+        return float(np.percentile(latencies, 90))
+
+    def __str__(self) -> str:
+        return f"{duration(min(self.p99))} to {duration(max(self.p99))}"
 
 
 def decisions_beside_a_transcode(folder: Path, rounds: int) -> list[Result]:
-    work = f"p99 of {RATE:,} decisions/s beside a transcode"
+    work = f"p90 of {RATE:,} decisions/s beside a transcode"
     say(work)
     video, cores = folder / "pattern.mp4", len(os.sched_getaffinity(0))
     run_tool(["ffmpeg", "-v", "error", "-f", "lavfi", "-i", "testsrc2=duration=120", "-preset", "ultrafast", video])
@@ -52,9 +60,11 @@ def decisions_beside_a_transcode(folder: Path, rounds: int) -> list[Result]:
         servers.manx(folder / "low", cores) as low,
         servers.manx(folder / "normal", cores, "media: {low_priority: false}") as normal,
     ):
-        sides = {"quiet": partial(_tail, low), "low": partial(_tail_while_transcoding, low, video)}
-        figures = in_turn(rounds, sides | {"normal": partial(_tail_while_transcoding, normal, video)})
+        sides = {"quiet": _Latencies(low, None), "low": _Latencies(low, video), "normal": _Latencies(normal, video)}
+        figures = in_turn(rounds, {name: side.p90 for name, side in sides.items()})
     return [
-        compare(work, figures["low"], "no transcode", figures["quiet"]),
-        compare("The same with `low_priority: false`", figures["normal"], "no transcode", figures["quiet"]),
+        compare(
+            title, figures[name], "no transcode", figures["quiet"], note=f"p99 {sides[name]}, against {sides['quiet']}"
+        )
+        for name, title in (("low", work), ("normal", "The same with `low_priority: false`"))
     ]
