@@ -82,7 +82,8 @@ def test_each_flaw_of_a_request_has_its_code(serve):
 def test_a_nonce_is_taken_once_even_across_a_restart(serve):
     server = serve(ACCOUNTS)
     fields = fields_of({"steps": KEEP, "auth": {"nonce": "n1"}}, "ann")
-    post_form(server, fields).ok()
+    status = post_form(server, fields).ok()
+    assert post_form(server, fields, path_of(status["assembly_url"]) + "/replay").status == 403
     assert error_of(post_form(server, fields)) == (403, "SIGNATURE_REUSE_DETECTED")
     assert error_of(post_form(server.restart(), fields)) == (403, "SIGNATURE_REUSE_DETECTED")
 
@@ -215,8 +216,13 @@ def test_an_unsigned_request_can_only_name_an_open_template(serve):
     for name, required in (("open", 0), ("closed", 1)):
         template = {"name": name, "template": {"steps": SMALL}, "require_signature_auth": required}
         call(server, "POST", "/templates", template, "ann").ok()
-    attempts = [{"template_id": "open"}, {"template_id": "closed"}, {"template_id": "open", "steps": KEEP}]
-    assert [create(server, each | {"auth": {"key": "ann"}}).status for each in attempts] == [200, 401, 401]
+    attempts = [
+        {"template_id": "open"},
+        {"template_id": "closed"},
+        {"template_id": "open", "steps": KEEP},
+        {"template_id": "open", "notify_url": ""},
+    ]
+    assert [create(server, each | {"auth": {"key": "ann"}}).status for each in attempts] == [200, 401, 401, 401]
     assert call(server, "GET", "/templates", {"auth": {"key": "ann"}}).status == 401
 
 

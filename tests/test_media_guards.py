@@ -146,3 +146,9 @@ def test_an_input_cannot_name_another_file_or_a_url(serve, site, samples, robot)
             status = run(server, {"s": {"robot": robot, "force_accept": True}}, ("a.mp4", text.encode()))
             assert status["error"] == "INVALID_INPUT_ERROR"
     assert not web.requests
+
+
+def test_fields_cannot_take_much_time_or_memory(media_server):
+    step = {"robot": "/file/filter", "accepts": [["${fields.title}", "regex", "[a-z]+[0-9]"]]}
+    assert "limit" in run(media_server, {"s": step}, PHOTO, fields={"title": "a" * 900_000})["message"]
+    assert "10000 values" in create(media_server, {"steps": KEEP, "fields": {"a": [{}] * 10_000}}).json()["message"]

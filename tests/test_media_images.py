@@ -3,12 +3,13 @@
 import io
 import json
 import random
+import zlib
 
 import numpy as np
 import pillow_heif
 import pytest
-from assemblies import KEEP, content, one, picture, psnr, quadrants, results, run, saved
-from PIL import Image, ImageCms, ImageOps, ImageSequence
+from assemblies import KEEP, LOOPBACK, content, one, picture, psnr, quadrants, results, run, saved
+from PIL import Image, ImageCms, ImageOps, ImageSequence, PngImagePlugin
 
 pillow_heif.register_heif_opener()
 
@@ -124,7 +125,9 @@ def test_one_frame_can_be_picked(media_server):
     assert "it has 3" in run(media_server, {"s": {"robot": "/image/resize", "frame": 4}}, file)["message"]
 
 
-@pytest.mark.parametrize("name", ["landscape_1.jpg", "progressive.jpg", "alpha.png", "photo.heic", "animated.webp"])
+@pytest.mark.parametrize(
+    "name", ["landscape_1.jpg", "progressive.jpg", "alpha.png", "photo.heic", "animated.webp", "animated.gif"]
+)
 @pytest.mark.parametrize("width", [20, 1000])
 def test_a_file_cut_halfway_is_an_error_that_names_it(media_server, samples, name, width):
     whole = (samples / name).read_bytes()
@@ -262,3 +265,38 @@ def test_optimize_options(media_server, samples):
     assert (lossy.mode, psnr(lossy, photo) > 28) == ("P", True)
     gif = samples / "animated.gif"
     assert content(media_server, one(media_server, "/image/optimize", gif)) == gif.read_bytes()
+
+
+def test_optimize_never_enlarges_a_png_and_keeps_its_colour_chunks(media_server, samples):
+    chunks = PngImagePlugin.PngInfo()
+    chunks.add(b"gAMA", (100_000).to_bytes(4))
+    chunks.add_text("Author", "Pixel 7")
+    file = file_of(Image.open(samples / "landscape_1.jpg").reduce(6).quantize(), pnginfo=chunks)
+    for keep in (True, False):
+        result = one(media_server, "/image/optimize", file, preserve_meta_data=keep)
+        image = picture(media_server, result)
+        assert (result["size"] <= len(file[1]), image.info["gamma"], "Author" in image.info) == (True, 1, keep)
+        assert psnr(image, Image.open(io.BytesIO(file[1]))) > 99
+
+
+def test_a_deep_png_with_a_profile_keeps_its_soft_edges(media_server, samples):
+    plain = (samples / "rgba16.png").read_bytes()
+    chunk = b"iCCPp\0\0" + zlib.compress(Image.open(samples / "icc_colorspin.jpg").info["icc_profile"])
+    profiled = plain[:33] + (len(chunk) - 4).to_bytes(4) + chunk + zlib.crc32(chunk).to_bytes(4) + plain[33:]
+    alpha = resized(media_server, ("a.png", profiled), background="none").getchannel("A")
+    assert psnr(alpha, Image.open(samples / "rgba16.png").getchannel("A")) > 45
+
+
+def test_a_copy_says_nothing_untrue_of_itself(media_server):
+    file = file_of(quadrants(), "JPEG", xmp=b'<x tiff:Orientation="6"/>', dpi=(300, 300))
+    assert b'Orientation="1"' in resized(media_server, file).info["xmp"]
+    assert resized(media_server, file, blur="0x1", text={"text": "\u200b"}).info["dpi"] == pytest.approx(
+        (300, 300), abs=1
+    )
+
+
+def test_a_watermark_is_fetched_once(serve, site):
+    web = site(lambda _: (200, saved(quadrants(4, 4))))
+    steps = {name: {"robot": "/image/resize", "watermark_url": web.url} for name in "ab"}
+    results(serve(LOOPBACK + "  encoders: 1\n"), steps, *[file_of(quadrants())] * 3)
+    assert len(web.requests) == 1

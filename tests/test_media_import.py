@@ -86,3 +86,11 @@ def test_a_field_cannot_add_a_header(media_server, site):
     web = site(lambda _: 200)
     status = run(media_server, importing(web.url, headers=["A: ${fields.a}"]), fields={"a": "b\r\nC: d"})
     assert (status["error"], web.requests) == ("HTTP_IMPORT_VALIDATION", [])
+
+
+def test_a_field_cannot_add_a_url_or_bring_out_a_password(media_server, site):
+    web, other = site(lambda _: (200, PHOTO)), site(lambda _: (200, PHOTO))
+    steps = importing(f"http://me:hush@127.0.0.1:{web.port}/${{fields.f}}", headers=["A: b"])
+    run(media_server, steps, fields={"f": f"a|{other.url}/b"})
+    assert (len(web.requests), other.requests) == (1, [])
+    assert "hush" not in str(run(media_server, steps, fields={"f": "a\nb"}))

@@ -224,3 +224,11 @@ def test_a_form_files_steps_run_while_the_next_is_sent(serve):
         assert names(wait_until(lambda: status_of(server, status)["results"].get("s"))) == ["wide.png"]
         connection.sendall(rest)
         assert names(ended(server, status)["results"]["s"]) == ["narrow.jpg", "wide.png"]
+
+
+def test_a_result_has_the_url_of_its_own_store(media_server):
+    wide = {"robot": "/file/filter", "accepts": [["${file.meta.width}", ">", 0]]}
+    made = results(
+        media_server, KEEP | {"wide": wide, "publish": {"robot": "/file/store", "use": "wide"}}, *[WIDE] * 10
+    )
+    assert len({each["url"] for listed in made.values() for each in listed}) == 20

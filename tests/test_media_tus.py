@@ -150,3 +150,19 @@ def test_two_gigabytes_pass_through_flat_memory(serve, way):
     assert (upload["size"], upload["md5hash"]) == (count << 20, md5.hexdigest())
     assert peak_mib() - before < 32
     wait_until(lambda: not any((server.data / "media/temp").iterdir()))
+
+
+def test_only_a_terminated_upload_that_nothing_replaces_is_given_up(media_server):
+    replaced, forgone = (expect_uploads(media_server, KEEP, 2) for _ in range(2))
+    for status in (replaced, forgone):
+        media_server.request("DELETE", upload_path(media_server, status, 5000), None, TUS)
+    patch(media_server, upload_path(media_server, replaced, 5000), 0, BYTES)
+    wait_until(lambda: status_of(media_server, forgone)["warnings"])
+    assert [status_of(media_server, each)["expected_tus_uploads"] for each in (replaced, forgone)] == [2, 1]
+
+
+def test_an_upload_that_starts_afresh_counts_once(media_server):
+    status = expect_uploads(media_server, KEEP, auth={"max_size": 6000})
+    patch(media_server, upload_path(media_server, status, 5000, "a"), 0, BYTES[:4])
+    patch(media_server, upload_path(media_server, status, 5000, "a"), 0, BYTES)
+    assert_arrived(media_server, status)

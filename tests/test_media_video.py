@@ -8,6 +8,9 @@ import pytest
 from assemblies import KEEP, content, one, picture, psnr, results, run, saved
 from PIL import Image
 
+# ffmpeg gives the first frame from a time on, and a thumbnail the one before.
+FRAME_SECONDS = 0.033
+
 
 def probe(url):
     command = ["ffprobe", "-v", "error", "-of", "json", "-show_streams", "-show_format", url]
@@ -97,7 +100,9 @@ def test_thumbnails_show_their_moments(media_server, samples):
     assert [each["meta"]["thumb_offset"] for each in made["offsets"]] == pytest.approx([0.51, 4], abs=0.01)
     assert [(each["meta"]["thumb_index"], each["ext"]) for each in made["count"]] == [(i, "jpg") for i in range(3)]
     for result in made["count"] + made["offsets"]:
-        expected = frame_at(source, result["meta"]["thumb_offset"]).resize((320, 180), Image.Resampling.LANCZOS)
+        expected = frame_at(source, result["meta"]["thumb_offset"] - FRAME_SECONDS).resize(
+            (320, 180), Image.Resampling.LANCZOS
+        )
         assert psnr(picture(media_server, result), expected) > 33
 
 
@@ -105,7 +110,7 @@ def test_thumbnails_are_upright_and_eight(media_server, samples):
     source = samples / "flower_rotated.mp4"
     made = results(media_server, {"s": {"robot": "/video/thumbs"}}, source)["s"]
     assert len(made) == 8
-    assert psnr(picture(media_server, made[0]), frame_at(source, made[0]["meta"]["thumb_offset"])) > 33
+    assert psnr(picture(media_server, made[0]), frame_at(source, made[0]["meta"]["thumb_offset"] - FRAME_SECONDS)) > 33
 
 
 @pytest.mark.parametrize(
@@ -140,3 +145,86 @@ def test_a_video_cut_halfway_is_an_error_that_names_it(media_server, samples, ro
     status = run(media_server, {"s": {"robot": robot}}, ("half.mp4", whole[: len(whole) // 2]))
     assert "error" in status
     assert "half.mp4" in status["message"]
+
+
+@pytest.fixture
+def made(tmp_path):
+    """made(name, options) has ffmpeg make a file."""
+
+    def make(name, options):
+        subprocess.run(["ffmpeg", "-v", "error", "-f", "lavfi", *options.split(), tmp_path / name], check=True)
+        return tmp_path / name
+
+    return make
+
+
+PATTERN = "-i testsrc2=size=160x120:rate=10:duration=3"
+
+
+def test_a_recording_with_uneven_frames_keeps_their_number_and_times(media_server, made):
+    source = made("a.mkv", "-i testsrc2=size=160x120:rate=1000:duration=4 -vf select='lt(n,3)+eq(n,3001)' -vsync vfr")
+    status = run(media_server, {"s": {"robot": "/video/encode"}}, source)
+    assert (status["results"]["s"][0]["meta"]["frame_count"], round(status["uploads"][0]["meta"]["framerate"])) == (
+        4,
+        1,
+    )
+    held = one(media_server, "/video/thumbs", source, offsets=[2])
+    assert psnr(picture(media_server, held), frame_at(source, 0.002)) > psnr(
+        picture(media_server, held), frame_at(source, 3)
+    )
+
+
+def test_surround_sound_goes_into_opus(media_server, made):
+    source = made("a.mkv", "-i anullsrc=channel_layout=5.1(side):duration=0.5 -c:a eac3")
+    assert one(media_server, "/audio/encode", source, preset="opus")["meta"]["audio_channels"] == 6
+
+
+@pytest.mark.parametrize(
+    ("name", "options"), [("a.mkv", PATTERN), ("a.flac", "-i anoisesrc=duration=3"), ("a.mp3", "-i sine=duration=3")]
+)
+def test_a_file_that_ends_before_its_header_says_is_an_error(media_server, made, name, options):
+    whole = made(name, options).read_bytes()
+    step = {"robot": "/video/encode" if name == "a.mkv" else "/audio/encode"}
+    assert "truncated" in run(media_server, {"s": step}, (name, whole[: len(whole) // 2]))["message"]
+
+
+def test_damage_that_is_passed_over_is_a_warning(media_server, samples):
+    damaged = bytearray((samples / "flower_rotated.mp4").read_bytes())
+    damaged[150_000:170_000] = bytes(20_000)
+    status = run(media_server, {"s": {"robot": "/video/encode"}}, ("hole.mp4", bytes(damaged)))
+    assert "hole.mp4" in status["warnings"][0]["msg"]
+
+
+@pytest.mark.parametrize("curve", ["arib-std-b67", "smpte2084"])
+def test_hdr_is_brought_to_ordinary_screens(media_server, made, curve):
+    tags = "setparams=colorspace=bt709:color_primaries=bt709:color_trc=bt709:range=tv"
+    colour = f"-i color=0xB04030:size=64x64:duration=0.3 -vf scale=out_color_matrix=bt709,format=yuv420p,{tags}"
+    hdr = f",zscale=t={curve}:p=bt2020:m=bt2020nc:npl=203,format=yuv420p10le -color_trc {curve} -color_primaries bt2020"
+    source = made("a.mp4", f"{colour}{hdr} -colorspace bt2020nc")
+    video = one(media_server, "/video/encode", source)["url"]
+    assert probe(video)["video"]["color_transfer"] == "bt709"
+    for image in (
+        frame_at(video, 0),
+        picture(media_server, one(media_server, "/video/thumbs", source, offsets=["100%"])),
+    ):
+        assert image.getpixel((32, 32)) == pytest.approx((0xB0, 0x40, 0x30), abs=14)
+
+
+def test_other_containers_are_read_or_at_least_stored(media_server, made):
+    assert one(media_server, "/video/encode", made("a.m2ts", PATTERN))["meta"]["frame_count"] == 30
+    assert one(media_server, "/audio/encode", made("a.caf", "-i sine=duration=1"))["ext"] == "mp3"
+    assert results(media_server, KEEP, made("a.ac3", "-i sine=duration=1"))[":original"][0]["meta"] == {}
+    unread = made("a.mov", f"{PATTERN} -c:v qtrle")
+    assert "qtrle is not read" in run(media_server, {"s": {"robot": "/video/encode"}}, unread)["message"]
+
+
+def test_a_named_codec_stays_playable_and_a_filter_keeps_the_watermark(media_server, made, site):
+    source = made("a.mp4", f"{PATTERN} -pix_fmt yuv444p10le -metadata location=+48.8500-002.2900/")
+    mark = site(lambda _: (200, saved(Image.new("RGB", (40, 40), "white")))).url
+    options = {"c:v": "libx264", "vf": "scale=80:60"}
+    result = one(
+        media_server, "/video/encode", source, ffmpeg=options, watermark_url=mark, watermark_position="bottom-right"
+    )
+    assert (probe(result["url"])["video"]["pix_fmt"], result["meta"]["longitude"]) == ("yuv420p", -2.29)
+    assert min(frame_at(result["url"], 0).getpixel((70, 50))) > 230
+    assert "latitude" not in one(media_server, "/video/encode", source, ffmpeg={"map_metadata": -1})["meta"]

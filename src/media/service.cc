@@ -1,5 +1,6 @@
 #include "media/service.h"
 
+#include "base/logging.h"
 #include "media/api/desk.h"
 
 namespace manx::media {
@@ -38,6 +39,9 @@ void Service::AddRoutes(net::Router& router) {
 }
 
 Status Service::Open() {
+  if (const Config& config = parts_->workshop.config; !config.accounts.empty() && config.public_url.empty()) {
+    LogWarning("media.public_url is not set, so the Host that an uploader sends decides the URLs in notifications");
+  }
   MANX_TRY(parts_->workshop.Open());
   return parts_->engine.Open();
 }

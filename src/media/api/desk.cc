@@ -46,7 +46,8 @@ Outcome<Form> Form::Of(const net::Request& request, std::string_view body) {
 
 Outcome<> Form::Add(const std::string& name, std::string value) {
   constexpr std::size_t kOverheadBytes = 64;
-  if ((bytes += name.size() + value.size() + kOverheadBytes) > kBytesMax) {
+  bytes += name.size() + value.size() + kOverheadBytes;
+  if (bytes > kBytesMax) {
     return Refuse(413, "INVALID_FORM_DATA", "the form's text fields are over {} bytes", kBytesMax);
   }
   Json& field = fields[name];

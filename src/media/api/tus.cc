@@ -14,7 +14,6 @@ namespace {
 constexpr const char* kVersion = "1.0.0";
 // The last bytes of a broken PATCH may still be on their way when its sender asks how far it got.
 constexpr std::chrono::milliseconds kStragglerWait{100};
-constexpr std::chrono::seconds kReplacementWait{10};
 
 net::Response Answer(int status, net::Pairs headers) {
   headers.insert(headers.end(), {{"Tus-Resumable", kVersion}, {"Cache-Control", "no-store"}});
@@ -73,8 +72,10 @@ Outcome<net::Response> Create(const Desk& desk, const net::Request& request) {
   if (url.empty()) return Refuse("INVALID_FORM_DATA", "Upload-Metadata has no assembly_url");
   const std::string key = KeyOfAssembly(url.substr(url.rfind('/') + 1));
   MANX_ASSIGN(const auto assembly, RunningAssembly(desk, key));
+  // Its size must not count twice. If it has just finished, it stays.
+  if (const auto earlier = assembly->Resumable(assembly->UploadRepeatedBy(upload))) std::ignore = earlier->Terminate();
   MANX_TRY(assembly->SaveTus(upload));
-  if (upload.size == 0) MANX_TRY(assembly->Resumable(upload.id)->Settle());
+  if (const auto empty = upload.size == 0 ? assembly->Resumable(upload.id) : nullptr) MANX_TRY(empty->Settle());
   return Answer(201, {{"Location", TusUrl(desk.ViewerOf(request).origin, key, upload.id)}, {"Upload-Offset", "0"}});
 }
 
@@ -121,7 +122,7 @@ void ServeHead(const Desk& desk, const net::ExchangePtr& exchange) {
 Outcome<net::Response> Terminate(const Desk& desk, const net::Request& request) {
   MANX_ASSIGN(const Target target, TargetOf(desk, request));
   MANX_TRY(target.upload->Terminate());
-  desk.engine.timer().After(kReplacementWait, [&desk, assembly = target.assembly] {
+  desk.engine.timer().After(Assembly::kReplacementWait, [&desk, assembly = target.assembly] {
     std::ignore = desk.pool.Submit([assembly] { assembly->ForgoTus(); });
   });
   return Answer(204, {});

@@ -1,6 +1,7 @@
 #include "media/command/results.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "media/common/crypto.h"
 #include "media/common/formats.h"
@@ -62,8 +63,16 @@ Result<Json> WriteResults(const Record& record, const fs::path& folder, const Ru
   for (Json& upload : status["uploads"]) EraseOwnUrls(upload);
   Placer placer(options);
   std::map<std::string, std::size_t> counts;
+  // Names that clash are numbered in the order of the inputs, whichever was done first.
+  std::vector<std::size_t> order(record.results.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](std::size_t i) {
+    return std::ranges::find(record.uploads, record.results[i].file.original_id, &File::id);
+  });
+  std::vector<fs::path> paths(order.size());
+  for (const std::size_t i : order) paths[i] = placer.PathOf(record.results[i]);
   for (const Listing& result : record.results) {
-    const fs::path path = placer.PathOf(result);
+    const fs::path& path = paths[&result - record.results.data()];
     std::error_code error;
     fs::create_directories(path.parent_path(), error);
     if (!error) fs::copy_file(folder / result.file.blob, path, fs::copy_options::overwrite_existing, error);

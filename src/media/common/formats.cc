@@ -18,7 +18,7 @@ constexpr auto kFormats = std::to_array<Format>({
     {"video/x-matroska", "mkv"}, {"video/x-msvideo", "avi"}, {"video/mp2t", "ts"},       {"video/ogg", "ogv"},
     {"audio/mpeg", "mp3"},       {"audio/mp4", "m4a"},       {"audio/aac", "aac"},       {"audio/ogg", "ogg"},
     {"audio/ogg", "opus"},       {"audio/flac", "flac"},     {"audio/wav", "wav"},       {"audio/webm", "weba"},
-    {kPlaylistMime, "m3u8"},
+    {"audio/x-caf", "caf"},      {kPlaylistMime, "m3u8"},
 });
 
 constexpr auto kOtherFormats = std::to_array<Format>({{"application/pdf", "pdf"},
@@ -59,6 +59,8 @@ std::string_view ExtensionOfContent(std::string_view head) {
   if (at(0, "ID3\2") || at(0, "ID3\3") || at(0, "ID3\4") || at(0, "\xFF\xFB") || at(0, "\xFF\xF3")) return "mp3";
   if (at(0, "\xFF\xF1") || at(0, "\xFF\xF9")) return "aac";
   if (at(0, "G") && at(188, "G") && at(376, "G") && has("\0"sv)) return "ts";
+  if (at(4, "G") && at(196, "G") && at(388, "G") && has("\0"sv)) return "ts";  // As camcorders pack it.
+  if (at(0, "caff\0"sv)) return "caf";
   return at(0, "#EXTM3U") ? "m3u8" : "";
 }
 

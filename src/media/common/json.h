@@ -21,6 +21,7 @@ const Json& Member(const Json& object, std::string_view key);
 // A string without its quotes, nothing for null, and JSON for the rest.
 std::string PlainText(const Json& value);
 inline std::string TextOf(const Json& object, std::string_view key) { return PlainText(Member(object, key)); }
+inline bool IsEmptyText(const Json& value) { return value.is_string() && value.get_ref<const std::string&>().empty(); }
 Json TextOrNull(const std::string& text);
 
 // Puts `over` on `base`, member by member where both are objects.

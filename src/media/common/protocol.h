@@ -3,7 +3,8 @@
 // Request: {"folder", "pixels_max", "frames_max", "bytes_max", "tasks": [TASK]}. All tasks have the same first input.
 // TASK:    {"robot", "parameters", "wishes", "inputs": [{"blob", "name", "role", "step", "id", "folder"}]}.
 // Replies: any number of {"progress": 0 to 1}, then {"results": [RESULT]}, one for each task.
-// RESULT:  {"files": [{"blob", "extension", "suffix", "mime", "size", "md5", "meta"}]} or {"code", "message"}.
+// RESULT:  {"files": [{"blob", "extension", "suffix", "mime", "size", "md5", "meta", "warning"}]} or {"code",
+// "message"}.
 //          A file without a blob stands for the input itself. An empty code means the robot's usual one.
 #pragma once
 

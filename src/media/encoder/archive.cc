@@ -16,7 +16,7 @@ namespace {
 
 // CleanName() keeps an entry inside the folder that it is unpacked in.
 std::string EntryName(const ArchiveSpec& spec, const Json& input) {
-  const std::string name = SegmentName(TextOf(input, "name"));
+  std::string name = SegmentName(TextOf(input, "name"));
   if (const std::string path = TextOf(input, "path"); !path.empty())
     return CleanName(path.ends_with('/') ? path + name : path);
   if (spec.layout == "relative-path") return CleanName(TextOf(input, "folder") + TextOf(input, "name"));

@@ -32,7 +32,7 @@ std::string ReadFile(const Path& path, std::size_t bytes_max) {
 }
 
 void WriteFile(const Path& path, std::string_view bytes) {
-  if (!std::ofstream(path, std::ios::binary).write(bytes.data(), std::ssize(bytes)).flush()) {
+  if (!(std::ofstream(path, std::ios::binary) << bytes).flush()) {
     throw std::system_error(errno, std::generic_category(), "cannot write the result");
   }
 }

@@ -66,6 +66,7 @@ struct Output {
   std::string mime;
   Json meta = Json::object();
   std::string suffix;  // Of the name, before the extension.
+  std::string warning;
 };
 
 using Outputs = std::vector<Output>;

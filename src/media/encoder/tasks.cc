@@ -39,6 +39,8 @@ Outputs Probe(const Task& task, ImageTasks& images) {
   if (IsReadablePicture(same.mime)) {
     same.meta = images.Describe(task);
   } else if (KindOf(same.mime) == "video" || KindOf(same.mime) == "audio") {
+    // Of the formats that only libmagic knows, some are not read here. That is no fault of the file's.
+    if (Sniff(ReadFile(path, kSniffedBytes)) == nullptr && !AvInput::HasKnownContainer(path)) return {same};
     const AvInput input(path);
     same.meta = input.Describe();
     // These containers look the same with a picture and without.
@@ -64,7 +66,11 @@ Outputs Run(const Context& context, const Task& task, ImageTasks& images) {
 
 // Also syncs the file.
 Json Deliver(const Output& output) {
-  Json file{{"mime", output.mime}, {"meta", output.meta}, {"extension", output.extension}, {"suffix", output.suffix}};
+  Json file{{"mime", output.mime},
+            {"meta", output.meta},
+            {"extension", output.extension},
+            {"suffix", output.suffix},
+            {"warning", output.warning}};
   if (output.path.empty()) return file;
   const int descriptor = open(output.path.c_str(), O_RDONLY | O_CLOEXEC);
   Digest md5("md5");

@@ -95,7 +95,7 @@ Outcome<> Assembly::Write(std::vector<Json> entries) {
   return {};
 }
 
-Outcome<> Assembly::WriteAndAdvance(Json entry) {
+Outcome<> Assembly::WriteAndAdvance(const Json& entry) {
   MANX_TRY(Write(std::vector<Json>(1, entry)));
   Advance();
   return {};
@@ -142,7 +142,7 @@ Outcome<> Assembly::SaveTus(const TusUpload& upload, const File* file) {
   MANX_TRY(more == 0 ? Status() : home_.workshop.CheckRoom(more));
   Json entry{{"tus", upload}};
   if (file != nullptr) entry["upload"] = *file;
-  return WriteAndAdvance(std::move(entry));
+  return WriteAndAdvance(entry);
 }
 
 Outcome<> Assembly::AdvanceTus(const std::string& id, std::uint64_t offset) {
@@ -164,9 +164,24 @@ Outcome<> Assembly::DropTus(const std::string& id) {
 void Assembly::ForgoTus() {
   const std::lock_guard lock(mutex_);
   const Record& record = ledger_.record();
-  if (record.tus_uploads.size() >= record.expected_tus_uploads) return;
-  std::ignore = WriteAndAdvance({{"expect", record.expected_tus_uploads - 1},
-                                 {"warning", "an upload was terminated, and the Assembly went on without it"}});
+  while (ledger_.first_drop() != 0 && Duration(Now() - ledger_.first_drop()) >= kReplacementWait) {
+    Json entry{{"forgo", true}};
+    if (record.tus_uploads.size() < record.expected_tus_uploads) {
+      entry.update({{"expect", record.expected_tus_uploads - 1},
+                    {"warning", "an upload was terminated, and the Assembly went on without it"}});
+    }
+    if (!WriteAndAdvance(entry)) return;
+  }
+}
+
+std::string Assembly::UploadRepeatedBy(const TusUpload& upload) const {
+  const std::lock_guard lock(mutex_);
+  const Record& record = ledger_.record();
+  if (record.tus_uploads.size() < record.expected_tus_uploads) return {};
+  const auto found = std::ranges::find_if(record.tus_uploads, [&](const TusUpload& each) {
+    return !each.finished && each.name == upload.name && each.field == upload.field && each.size == upload.size;
+  });
+  return found == record.tus_uploads.end() ? "" : found->id;
 }
 
 std::shared_ptr<ResumableUpload> Assembly::Resumable(const std::string& id) {

@@ -49,8 +49,11 @@ class Assembly : public std::enable_shared_from_this<Assembly> {
   Outcome<> SaveTus(const TusUpload& upload, const File* file = nullptr);
   Outcome<> AdvanceTus(const std::string& id, std::uint64_t offset);
   Outcome<> DropTus(const std::string& id);
-  // Stops waiting for an upload that was dropped, unless another has taken its place.
+  // Stops waiting for the uploads that were dropped this long ago, unless others have taken their places.
+  static constexpr std::chrono::seconds kReplacementWait{10};
   void ForgoTus();
+  // The id of an unfinished upload that `upload` starts afresh, as one more than is expected; or empty.
+  [[nodiscard]] std::string UploadRepeatedBy(const TusUpload& upload) const;
   // Null when there is none.
   std::shared_ptr<ResumableUpload> Resumable(const std::string& id);
 
@@ -79,7 +82,7 @@ class Assembly : public std::enable_shared_from_this<Assembly> {
 
   // All of these but RunBatch() are called with the mutex held.
   Outcome<> Write(std::vector<Json> entries);
-  Outcome<> WriteAndAdvance(Json entry);
+  Outcome<> WriteAndAdvance(const Json& entry);
   Outcome<> Enforce(Outcome<> limit);
   [[nodiscard]] Outcome<> CheckRunning() const;
   void Advance();

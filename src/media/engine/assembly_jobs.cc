@@ -73,6 +73,7 @@ void Assembly::RunBatch(Lane lane, const Batch& batch) {
   std::unique_lock lock(mutex_);
   if (ended_ || home_.runner.stopping()) return;
   std::vector<Job> jobs;
+  jobs.reserve(batch.keys.size());
   for (const std::string& key : batch.keys) jobs.push_back(ledger_.graph().JobOf(key));
   double reported = 0;
   std::vector<std::string> warnings;

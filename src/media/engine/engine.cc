@@ -140,8 +140,8 @@ Outcome<std::shared_ptr<Assembly>> Engine::Replay(const Record& parent, const Js
   auto& [params, frozen_template] = sealed;
   const std::string reparse = TextOf(changes, "reparse_template");
   if (reparse == "1" || reparse == "true" || changes.contains("template_id")) frozen_template = nullptr;
-  // What limited the uploads has done its work.
-  params.erase("auth");
+  // The limits are now those of this request, whose signature may be one that was made for an upload.
+  params["auth"] = Member(changes, "auth");
   if (frozen_template.is_object()) frozen_template.erase("auth");
   params["fields"] = parent.fields;
   for (const char* key : {"steps", "template_id", "fields", "notify_url"}) {
@@ -242,6 +242,7 @@ void Engine::Upkeep() {
   const Duration timeout = workshop().config.assembly_timeout;
   const std::optional<Time> now = deletion_clock_.Now();
   for (const auto& assembly : AllRunning()) {
+    assembly->ForgoTus();  // A restart loses the timers that do this.
     if (!assembly->ended() && (!now || *now - TimeFromMicros(assembly->order().created) < timeout)) continue;
     std::ignore = assembly->End(
         {"ASSEMBLY_EXPIRED",

@@ -16,6 +16,15 @@ namespace {
 constexpr std::size_t kUrlBytesMax = 4096;
 constexpr double kHuge = 1e18;
 
+// Each takes tens of bytes of memory for as long as its Assembly runs.
+constexpr std::size_t kFieldValuesMax = 10'000;
+
+std::size_t CountValues(const Json& value) {
+  std::size_t count = 1;
+  for (auto each = value.begin(); value.is_structured() && each != value.end(); ++each) count += CountValues(*each);
+  return count;
+}
+
 Json Merged(const Json& params, const Json& content) {
   Json merged = content.is_object() ? content : Json::object();
   for (const auto& [key, value] : params.items()) {
@@ -30,6 +39,8 @@ Outcome<> ReadOptions(const Json& merged, Order& order) {
   Parameters options(merged);
   for (const char* key : {"steps", "template_id", "auth", "quiet", "allow_steps_override"}) options.Has(key);
   if (options.Has("fields") && !options.Take("fields").is_object()) options.Reject("fields", "must be an object");
+  if (CountValues(Member(merged, "fields")) > kFieldValuesMax)
+    options.Reject("fields", fmt::format("has over {} values", kFieldValuesMax));
   order.notify_url = options.Text("notify_url");
   order.notification_payload = options.Texts("notification_payload");
   for (const std::string& word : order.notification_payload) {
@@ -64,8 +75,9 @@ Outcome<Json> TemplateFor(const Workshop& workshop, const Json& params, const Ca
   const std::string id = TextOf(params, "template_id");
   const Json found = id.empty() ? Json() : workshop.templates.Find(caller.account, id);
   if (!id.empty() && found.is_null()) return Refuse(404, "TEMPLATE_NOT_FOUND", "there is no template {}", Quote(id));
-  const bool is_open = Member(found, "require_signature_auth") == 0 && Member(params, "steps").empty() &&
-                       TextOf(params, "notify_url").empty();
+  bool is_open = Member(found, "require_signature_auth") == 0;
+  for (const auto& [key, value] : params.items())
+    is_open &= value.is_null() || key == "auth" || key == "template_id" || key == "fields" || key == "quiet";
   if (caller.proof == Caller::Proof::kNone && !is_open) {
     return Refuse(401, "NO_SIGNATURE_FIELD",
                   "without a signature, a request can only name a template that asks for none, and add fields");

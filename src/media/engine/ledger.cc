@@ -27,6 +27,9 @@ void Ledger::Apply(const Json& entry) {
     record_.expected_tus_uploads = entry["expect"];
     form_is_open_ = false;
   }
+  if (entry.contains("drop")) drops_.push_back(at);
+  const bool begins_upload = entry.contains("tus") && FindTus(TextOf(entry["tus"], "id")) == nullptr;
+  if ((begins_upload || entry.contains("forgo")) && !drops_.empty()) drops_.erase(drops_.begin());
   if (entry.contains("tus")) {
     const TusUpload upload = entry["tus"];
     TusUpload* known = FindTus(upload.id);

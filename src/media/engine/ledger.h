@@ -3,7 +3,7 @@
 //
 //   "begin": ORDER              "fields": OBJECT       "expect": COUNT, of tus uploads; the form has ended
 //   "upload": FILE              "tus": UPLOAD          "drop": ID, of a tus upload
-//   "finish": KEY, with "files": [FILE]                "warning": TEXT
+//   "finish": KEY, with "files": [FILE]                "warning": TEXT        "forgo": true, of a dropped upload
 #pragma once
 
 #include <string>
@@ -37,6 +37,8 @@ class Ledger {
   // Null when there is none.
   TusUpload* FindTus(const std::string& id);
 
+  // When the earliest upload was dropped that no other has replaced; 0 when there is none.
+  [[nodiscard]] std::int64_t first_drop() const { return drops_.empty() ? 0 : drops_.front(); }
   [[nodiscard]] bool form_is_open() const { return form_is_open_; }
   [[nodiscard]] const Graph& graph() const { return graph_; }
   [[nodiscard]] const Record& record() const { return record_; }
@@ -51,6 +53,7 @@ class Ledger {
   Graph graph_;
   Record record_;
   std::vector<std::string> jobs_;
+  std::vector<std::int64_t> drops_;
   bool form_is_open_ = true;
   bool told_of_meta_ = false;
   std::size_t imported_files_ = 0;

@@ -42,7 +42,7 @@ struct File {
 };
 
 // The stored form. nlohmann finds these by their names.
-void to_json(Json& json, const File& file);
-void from_json(const Json& json, File& file);
+void to_json(Json& json, const File& value);
+void from_json(const Json& json, File& value);
 
 }  // namespace manx::media

@@ -40,7 +40,8 @@ Status IncomingFile::Open() {
 
 Status IncomingFile::Append(std::string_view bytes) {
   MANX_TRY(Open());
-  if ((unchecked_bytes_ += bytes.size()) > kRoomCheckBytes) {
+  unchecked_bytes_ += bytes.size();
+  if (unchecked_bytes_ > kRoomCheckBytes) {
     MANX_TRY(workshop_.CheckRoom());
     unchecked_bytes_ = 0;
   }

@@ -14,6 +14,16 @@ namespace {
 constexpr int kAttemptsMax = 3;
 constexpr std::uint64_t kWatermarkBytesMax = 32 << 20;
 
+// Gives its blob, which the Assembly's later jobs find in place.
+Result<std::string> FetchWatermark(const Work& work, const std::string& url) {
+  const Path kept = work.bench.folder / DeriveToken(fmt::format("watermark/{}/{}", work.bench.order.id, url));
+  if (std::error_code unknown; !std::filesystem::exists(kept, unknown)) {
+    MANX_ASSIGN(const File mark, Download(work, {.url = url, .bytes_max = kWatermarkBytesMax}));
+    MANX_TRY(LinkFile(work.bench.folder / mark.blob, kept));
+  }
+  return kept.filename();
+}
+
 Outcome<Json> TaskOf(const Work& work) {
   const Step& step = *work.job.step;
   Json inputs = Json::array();
@@ -29,9 +39,9 @@ Outcome<Json> TaskOf(const Work& work) {
     inputs.push_back(std::move(entry));
   }
   if (const std::string url = TextOf(work.parameters, "watermark_url"); !url.empty()) {
-    const auto mark = Download(work, {.url = url, .bytes_max = kWatermarkBytesMax});
+    const auto mark = FetchWatermark(work, url);
     if (!mark) return Refuse(step.robot->failure_code, "the watermark cannot be fetched: {}", mark.error().message);
-    inputs.push_back({{"blob", mark->blob}, {"role", "watermark"}});
+    inputs.push_back({{"blob", *mark}, {"role", "watermark"}});
   }
   return Json{{"robot", work.job.is_probe ? kProbeRobot : step.robot->name},
               {"parameters", work.parameters},
@@ -59,6 +69,10 @@ Outcome<File> FileOf(const Work& work, const Json& made) {
   if (base.empty())
     base = work.job.step->robot->bundles && work.job.step->bundled && !work.job.step->grouped ? "archive"
                                                                                               : BaseNameOf(file.name);
+  if (const std::string ending = "." + TextOf(made, "extension");
+      work.parameters.contains("archive_name") && base.ends_with(ending)) {
+    base.resize(base.size() - ending.size());
+  }
   file.name = CleanName(fmt::format("{}{}.{}", base, TextOf(made, "suffix"), TextOf(made, "extension")));
   file.extension = ExtensionOf(file.name);
   file.size = made["size"];
@@ -82,6 +96,9 @@ Product ProductOf(const Work& work, const Json& result) {
   std::vector<File> files;
   for (const Json& made : result["files"]) {
     MANX_ASSIGN(files.emplace_back(), FileOf(work, made));
+    if (const std::string warning = TextOf(made, "warning"); !warning.empty()) {
+      work.bench.warn(fmt::format("step {} on '{}': {}", Quote(work.job.step->name), work.input().name, warning));
+    }
   }
   return files;
 }

@@ -10,7 +10,7 @@ Lane LaneOf(const Job& job) { return job.is_probe ? Lane::kPictures : job.step->
 bool SharesDecode(const Job& job) { return job.is_probe || job.step->robot->shares_decode; }
 
 Runner::Runner(Workshop& workshop) : workshop_(workshop), encoders_(workshop) {
-  constexpr std::array<const char*, kLanes> kNames{"pictures", "transcodes", "transfers"};
+  constexpr std::array<const char*, kLanes> kNames{"pictures", "transcodes", "transfers", "media_disk"};
   for (std::size_t lane = 0; lane < kLanes; ++lane) {
     // Width() and media.assemblies_max bound these queues.
     lanes_[lane] = std::make_unique<WorkPool>(kNames[lane], Width(static_cast<Lane>(lane)), SIZE_MAX, workshop.metrics);

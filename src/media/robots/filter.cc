@@ -45,7 +45,7 @@ Result<bool> Holds(const Json& left, std::string_view test, const Json& right) {
   if (test.starts_with('!')) return Holds(left, test.substr(1), right).map(std::logical_not());
   if (test == "===") return (left.is_null() ? Json("") : left) == (right.is_null() ? Json("") : right);
   if (test.starts_with('=')) return Equal(left, right);
-  if (test == "empty") return left.empty() || left == "";
+  if (test == "empty") return left.empty() || IsEmptyText(left);
   if (test == "includes") return Includes(left, right);
   if (test == "regex") return MatchesPattern(PlainText(right), PlainText(left));
   const auto a = QuantityOf(left);

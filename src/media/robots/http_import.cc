@@ -12,19 +12,23 @@ namespace {
 
 constexpr std::size_t kRangesMax = 100;
 
+std::vector<std::string> Split(std::string_view all, const std::string& delimiter) {
+  std::vector<std::string> urls;
+  for (std::size_t start = 0, end = 0; start < all.size(); start = end + delimiter.size()) {
+    end = std::min(all.find(delimiter, start), all.size());
+    urls.emplace_back(Trim(all.substr(start, end - start)));
+  }
+  return urls;
+}
+
 std::vector<std::string> ReadUrls(Parameters& parameters) {
   parameters.Require("url");
   const std::string delimiter = parameters.Text("url_delimiter", "|");
   std::vector<std::string> urls = parameters.Texts("url");
-  if (parameters.Take("url").is_string()) {
-    const std::string all = std::exchange(urls, {}).front();
-    for (std::size_t start = 0, end = 0; start < all.size(); start = end + delimiter.size()) {
-      end = std::min(all.find(delimiter, start), all.size());
-      urls.emplace_back(Trim(std::string_view(all).substr(start, end - start)));
-    }
-  }
+  if (parameters.Take("url").is_string()) urls = Split(urls.front(), delimiter);
   for (const std::string& url : urls) {
-    if (!net::ParseUrl(url)) parameters.Reject("url", fmt::format("has {}, which is no http or https URL", Quote(url)));
+    if (!net::ParseUrl(url))
+      parameters.Reject("url", fmt::format("has {}, which is no http or https URL", Quote(WithoutPassword(url))));
   }
   return urls;
 }
@@ -57,6 +61,14 @@ struct ImportSpec {
 };
 
 }  // namespace
+
+void SplitUrls(Json& parameters) {
+  const std::string all = TextOf(parameters, "url");
+  const bool is_one_variable = all.starts_with("${") && all.find('}') == all.size() - 1;
+  const std::string delimiter = TextOf(parameters, "url_delimiter");
+  if (Member(parameters, "url").is_string() && !is_one_variable)
+    parameters["url"] = Split(all, delimiter.empty() ? "|" : delimiter);
+}
 
 void CheckHttpImport(Parameters& parameters) { ImportSpec::Read(parameters); }
 

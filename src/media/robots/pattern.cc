@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "base/cpu_time.h"
 #include "base/text.h"
 
 namespace manx::media {
@@ -13,6 +14,21 @@ namespace {
 
 constexpr std::uint32_t kStepsMax = 100'000;
 constexpr std::uint32_t kHeapKibMax = 4096;
+
+constexpr std::chrono::milliseconds kCpuTimeMax{100};
+
+// PCRE2 counts its steps afresh at each place where a match may start, so they do not bound a search.
+class Budget {
+ public:
+  static int Check(pcre2_callout_block* /*block*/, void* own) {
+    Budget& budget = *static_cast<Budget*>(own);
+    return ++budget.calls_ % 64 == 0 && ThreadCpuTime() > budget.end_ ? PCRE2_ERROR_MATCHLIMIT : 0;
+  }
+
+ private:
+  std::chrono::nanoseconds end_ = ThreadCpuTime() + kCpuTimeMax;
+  unsigned calls_ = 0;
+};
 
 Failure Failed(const std::string& pattern, int error) {
   std::array<PCRE2_UCHAR, 200> reason{};
@@ -28,14 +44,16 @@ Result<bool> MatchesPattern(const std::string& pattern, const std::string& text)
   PCRE2_SIZE offset = 0;
   const std::unique_ptr<pcre2_code, decltype(&pcre2_code_free)> code(
       pcre2_compile(reinterpret_cast<PCRE2_SPTR>(pattern.data()), pattern.size(),
-                    PCRE2_MATCH_INVALID_UTF | PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY, &error, &offset,
-                    nullptr),
+                    PCRE2_MATCH_INVALID_UTF | PCRE2_UTF | PCRE2_ALT_BSUX | PCRE2_DOLLAR_ENDONLY | PCRE2_AUTO_CALLOUT,
+                    &error, &offset, nullptr),
       pcre2_code_free);
   if (!code) return Failed(pattern, error);
   const std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> match(pcre2_match_data_create(1, nullptr),
                                                                                   pcre2_match_data_free);
   const std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> limits(
       pcre2_match_context_create(nullptr), pcre2_match_context_free);
+  Budget budget;
+  pcre2_set_callout(limits.get(), Budget::Check, &budget);
   pcre2_set_match_limit(limits.get(), kStepsMax);
   pcre2_set_heap_limit(limits.get(), kHeapKibMax);
   const int result =

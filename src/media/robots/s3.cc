@@ -37,7 +37,7 @@ S3Access ReadAccess(Parameters& parameters) {
   return access;
 }
 
-// Stored credentials give what the step leaves out. Their keys go to no host or bucket but their own.
+// Stored credentials give what the step leaves out. A step cannot change a host or bucket that they name.
 Outcome<S3Access> AccessFor(const Work& work) {
   Json all = work.parameters;
   if (const std::string name = TextOf(all, "credentials"); !name.empty()) {

@@ -82,6 +82,10 @@ Preset ReadPreset(Parameters& parameters, const Presets& presets, std::string_vi
   return {};
 }
 
+std::string ValueOf(const FfmpegOptions& options, const std::string& name) {
+  return options.contains(name) ? options.at(name) : "";
+}
+
 int ReadRightAngle(Parameters& parameters) {
   const int degrees = parameters.Int("rotate", 0, 360, 0);
   if (degrees % 90 != 0) parameters.Reject("rotate", "must be 0, 90, 180, 270 or 360");
@@ -105,9 +109,13 @@ TranscodeSpec TranscodeSpec::ReadVideo(Parameters& parameters) {
   if (spec.obey_rotation) spec.degrees = ReadRightAngle(parameters);
   spec.watermark = Watermark::Read(parameters);
   ReadFfmpegOptions(parameters, spec.options);
-  if (!spec.options.contains("f")) {
-    const auto codec = spec.options.find("c:v");
-    spec.options["f"] = codec != spec.options.end() && codec->second.find("vp") != std::string::npos ? "webm" : "mp4";
+  const std::string codec = ValueOf(spec.options, "c:v");
+  spec.options.emplace("f", codec.find("vp") != std::string::npos ? "webm" : "mp4");
+  for (const char* key : {"width", "height", "crop", "rotate", "watermark_url"}) {
+    if (codec == "copy" && parameters.Has(key)) parameters.Reject(key, "cannot change a video that is copied");
+  }
+  if (own_format && !parameters.Has("preset") && codec != "copy" && codec != "gif" && spec.options["f"] != "gif") {
+    spec.options.insert({{"pix_fmt", "yuv420p"}, {"movflags", "+faststart"}});
   }
   return spec;
 }
@@ -121,12 +129,15 @@ TranscodeSpec TranscodeSpec::ReadAudio(Parameters& parameters) {
     spec.options["ar"] = std::to_string(rate);
   ReadFfmpegOptions(parameters, spec.options);
   spec.options["vn"] = "";
-  const auto codec = spec.options.find("c:a");
-  std::string container = "mp3";
+  const std::string codec = ValueOf(spec.options, "c:a");
+  // Matroska holds any codec.
+  std::string container = codec.empty() || codec == "mp3" ? "mp3" : codec.starts_with("pcm_") ? "wav" : "matroska";
   for (const auto& [name, preset] : kPresets) {
-    const auto own = preset.options.find("c:a");
-    if (codec != spec.options.end() && own != preset.options.end() && own->second == codec->second)
-      container = preset.options.at("f");
+    if (!codec.empty() && ValueOf(preset.options, "c:a") == codec) container = preset.options.at("f");
+  }
+  constexpr std::array kOpusRates{"", "8000", "12000", "16000", "24000", "48000"};
+  if (codec == "libopus" && std::ranges::find(kOpusRates, ValueOf(spec.options, "ar")) == kOpusRates.end()) {
+    parameters.Reject("sample_rate", "must be 8000, 12000, 16000, 24000 or 48000 for Opus");
   }
   spec.options.emplace("f", container);
   return spec;

@@ -104,7 +104,7 @@ void ReadOption(Parameters& parameters, const std::string& written, const Json& 
     return parameters.Reject(key, "is not among the options that are allowed");
   }
   if (parameters.IsPending(value)) return;
-  if (value.is_null() || value == false || value == "false" || (value == "" && !is_switch)) {
+  if (value.is_null() || value == false || value == "false" || (IsEmptyText(value) && !is_switch)) {
     options.erase(name);
   } else if (is_switch) {
     options[name] = "";
@@ -122,7 +122,7 @@ void ReadFfmpegOptions(Parameters& parameters, FfmpegOptions& options) {
   if (given.is_null()) return;
   if (!given.is_object()) return parameters.Reject("ffmpeg", "must be an object");
   // A bit rate of the user's own takes the place of the preset's constant quality.
-  if (given.contains("b:v") || given.contains("b")) options.erase("crf");
+  if (given.contains("b:v") || given.contains("b") || given.contains("vb")) options.erase("crf");
   for (const auto& [name, value] : given.items()) ReadOption(parameters, name, value, options);
 }
 

@@ -31,7 +31,7 @@ bool Parameters::IsPending(const Json& value) const {
 bool Parameters::Has(std::string_view key) {
   if (std::ranges::find(known_, key) == known_.end()) known_.emplace_back(key);
   const Json& value = Member(object_, key);
-  return !value.is_null() && value != "";
+  return !value.is_null() && !IsEmptyText(value);
 }
 
 const Json& Parameters::Take(std::string_view key) {

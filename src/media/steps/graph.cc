@@ -162,6 +162,8 @@ void Graph::Finish(const std::string& key, std::vector<File> files) {
   } else {
     const std::size_t maker = step.robot->role == Role::kStore ? items_[input].maker : kItself;
     for (File& file : files) {
+      // Where a sibling has stored the input by now is a matter of timing, and no place of this step's file.
+      if (maker == kItself) file.places = Json::object();
       if (input != kItself && !file.probed && items_[input].file.probed) Learn(file, items_[input].file);
       if (maker != kItself) items_[maker].file.places.update(file.places);
       if (maker != kItself && items_[maker].step == 0) news_.changed_uploads.push_back(items_[maker].file);

@@ -89,9 +89,9 @@ class Graph {
   void AddItem(std::size_t step, File file, std::size_t maker);
   void Deliver(const Arrival& arrival);
   void OpenJob(std::size_t step, std::vector<Arrival> arrivals, bool is_probe = false);
-  void OpenGathered(std::size_t step);
+  void OpenGathered(std::size_t place);
   void FinishProbe(const std::string& blob, const std::vector<File>& files);
-  void ListIfReady(std::size_t item);
+  void ListIfReady(std::size_t place);
   void CloseSteps();
   [[nodiscard]] bool Takes(const Step& step, const Use& use, const File& file);
 

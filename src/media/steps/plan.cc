@@ -116,6 +116,7 @@ class PlanReader {
     step.parameters = body;
     for (const char* key : {"robot", "use", "result", "force_accept", "ignore_errors", "output_meta", "queue"})
       step.parameters.erase(key);
+    if (robot.arrange != nullptr) robot.arrange(step.parameters);
     const auto variables = CheckVariables(step.parameters);
     if (!variables) return Refuse(robot.validation_code, "{}", variables.error().message);
     step.needs_meta = variables->meta;

@@ -11,8 +11,8 @@ namespace manx::media {
 struct Work;
 
 // Jobs of one lane never wait for another's, so a long transcode holds up no thumbnail.
-enum class Lane { kPictures, kTranscodes, kTransfers };
-inline constexpr std::size_t kLanes = 3;
+enum class Lane { kPictures, kTranscodes, kTransfers, kDisk };
+inline constexpr std::size_t kLanes = 4;
 
 struct Robot {
   enum class Role {
@@ -35,6 +35,8 @@ struct Robot {
   std::vector<std::string_view> side_roles;  // The values of `as` that mark an input as a second one.
   bool bundles = false;                      // Whether one job can take many files.
   bool shares_decode = false;
+  // Reshapes a step's parameters before any variable is filled in. It may be null.
+  void (*arrange)(Json& parameters) = nullptr;
 };
 
 }  // namespace manx::media

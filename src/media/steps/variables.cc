@@ -24,6 +24,7 @@ std::optional<Reference> NextReference(std::string_view text, std::size_t from) 
 }
 
 const Json& Lookup(const Json& scope, std::string_view path) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no scope is a temporary.
   if (path.empty()) return scope;
   // A form's field may have dots in its name.
   if (scope.contains(path)) return Member(scope, path);
@@ -79,7 +80,8 @@ bool Fill(Json& value, const Json& scope, std::size_t& bytes) {
   for (auto found = NextReference(text, 0); found; found = NextReference(text, done = found->end)) {
     const Json& fact = Lookup(scope, found->path);
     const std::string plain = PlainText(fact);
-    if ((bytes += plain.size()) > kFilledBytesMax) return false;
+    bytes += plain.size();
+    if (bytes > kFilledBytesMax) return false;
     if (found->end - found->begin == text.size() && !fact.is_null()) return value = fact, true;
     filled.append(text, done, found->begin - done).append(plain);
   }

@@ -88,11 +88,11 @@ struct Record {
 };
 
 // The stored forms. nlohmann finds these by their names. A member that is missing keeps its default.
-void to_json(Json& json, const Order& order);
-void from_json(const Json& json, Order& order);
-void to_json(Json& json, const TusUpload& upload);
-void from_json(const Json& json, TusUpload& upload);
-void to_json(Json& json, const Record& record);
-void from_json(const Json& json, Record& record);
+void to_json(Json& json, const Order& value);
+void from_json(const Json& json, Order& value);
+void to_json(Json& json, const TusUpload& value);
+void from_json(const Json& json, TusUpload& value);
+void to_json(Json& json, const Record& value);
+void from_json(const Json& json, Record& value);
 
 }  // namespace manx::media

@@ -27,6 +27,10 @@ class AvInput {
  public:
   explicit AvInput(const Path& path);
 
+  static bool HasKnownContainer(const Path& path);
+  // Throws unless the stream is null, or its codec is among kDecoders.
+  static void CheckCodec(const AVStream* stream);
+
   [[nodiscard]] AVFormatContext* format() const { return format_.get(); }
   // Null when there is none. A song's cover is no video.
   [[nodiscard]] AVStream* video() const { return video_; }
@@ -34,20 +38,25 @@ class AvInput {
 
   // In seconds; 0 when the file does not say.
   [[nodiscard]] double duration() const { return duration_; }
-  // These two need a video. The turn is counterclockwise, as FFmpeg counts it: 0, 90, 180 or 270.
+  // These four need a video. The turn is counterclockwise, as FFmpeg counts it: 0, 90, 180 or 270.
   [[nodiscard]] int rotation() const;
+  [[nodiscard]] bool is_mirrored() const;
+  [[nodiscard]] bool is_hdr() const;
   // In square pixels.
   [[nodiscard]] Size size(bool upright) const;
 
   [[nodiscard]] Json Describe() const;
 
  private:
-  void MeasureDuration();
+  void ReadAllPackets();
+  [[nodiscard]] Json DescribeTags() const;
 
   std::unique_ptr<AVFormatContext, void (*)(AVFormatContext*)> format_;
   AVStream* video_ = nullptr;
   AVStream* audio_ = nullptr;
   double duration_ = 0;
+  double framerate_ = 0;
+  std::int64_t frames_ = 0;
 };
 
 }  // namespace manx::media::encoder

@@ -10,6 +10,7 @@
 #include <cstdio>
 #include <deque>
 
+#include "base/text.h"
 #include "media/common/protocol.h"
 #include "media/encoder/task.h"
 #include "net/syntax.h"
@@ -33,7 +34,13 @@ const Path& FfmpegProgram() {
   return kProgram;
 }
 
-void RunFfmpeg(const std::vector<std::string>& arguments, const std::function<void(double)>& report) {
+void AddInput(Words& words, const Context& context, const Path& path, const char* demuxers) {
+  Add(words,
+      {"-protocol_whitelist", "file", "-format_whitelist", demuxers, "-codec_whitelist", kDecoders, "-max_pixels",
+       std::to_string(std::min<std::int64_t>(context.pixels_max, INT_MAX)), "-i", "file:" + path.string()});
+}
+
+std::string RunFfmpeg(const Words& arguments, const std::function<void(double)>& report) {
   if (FfmpegProgram().empty()) throw TaskError("the program ffmpeg is not installed");
   std::vector<std::string> words{"ffmpeg", "-nostdin", "-nostats", "-y", "-loglevel", "error", "-progress", "pipe:1"};
   words.insert(words.end(), arguments.begin(), arguments.end());
@@ -63,7 +70,10 @@ void RunFfmpeg(const std::vector<std::string>& arguments, const std::function<vo
     if (key.find(' ') == std::string_view::npos) continue;
     // ffmpeg 5 exits with 0 when a full disk cuts the file's end off.
     lost_output |= key.starts_with("Error writing trailer") || key.starts_with("Error closing file");
-    complaints.emplace_back(line.data());
+    // Without the name and address of the part that speaks.
+    const std::string_view complaint = line.data();
+    if (complaint.find("Last message repeated") != std::string_view::npos) continue;
+    complaints.emplace_back(complaint.substr(complaint.starts_with('[') ? complaint.find("] ") + 2 : 0));
     if (complaints.size() > kKeptLinesMax) complaints.pop_front();
   }
   int status = 0;
@@ -72,6 +82,7 @@ void RunFfmpeg(const std::vector<std::string>& arguments, const std::function<vo
   if (WIFSIGNALED(status) || WEXITSTATUS(status) == 255) throw TaskError("ffmpeg was killed", kKilledCode);
   if (WEXITSTATUS(status) != 0 || lost_output)
     throw TaskError(fmt::format("ffmpeg failed: {}", fmt::join(complaints, "")));
+  return complaints.empty() ? "" : std::string(Trim(complaints.back()));
 }
 
 }  // namespace manx::media::encoder

@@ -3,7 +3,6 @@
 extern "C" {
 #include <libavcodec/avcodec.h>
 #include <libavformat/avformat.h>
-#include <libavutil/avstring.h>
 #include <libswscale/swscale.h>
 }
 
@@ -11,6 +10,7 @@ extern "C" {
 #include <cmath>
 
 #include "media/encoder/av/av_input.h"
+#include "media/encoder/av/ffmpeg.h"
 #include "media/encoder/image/rendition.h"
 #include "media/spec/av_spec.h"
 
@@ -21,22 +21,24 @@ namespace {
 constexpr double kNearSeconds = 2;
 
 template <typename T, void (*kFree)(T**)>
-using Owned = std::unique_ptr<T, decltype([](T* owned) { kFree(&owned); })>;
+struct Free {
+  void operator()(T* owned) const { kFree(&owned); }
+};
+template <typename T, void (*kFree)(T**)>
+using Owned = std::unique_ptr<T, Free<T, kFree>>;
 
 class FrameReader {
  public:
   FrameReader(const Context& context, const AvInput& input) : format_(input.format()), stream_(*input.video()) {
+    AvInput::CheckCodec(&stream_);
     const AVCodec* codec = avcodec_find_decoder(stream_.codecpar->codec_id);
-    if (codec == nullptr || av_match_name(codec->name, kDecoders) == 0) {
-      throw TaskError(fmt::format("its codec, {}, is not read here", avcodec_get_name(stream_.codecpar->codec_id)));
-    }
     decoder_.reset(avcodec_alloc_context3(codec));
     CheckAv(avcodec_parameters_to_context(decoder_.get(), stream_.codecpar), "set up the decoder");
     decoder_->max_pixels = context.pixels_max;
     CheckAv(avcodec_open2(decoder_.get(), codec, nullptr), "open the decoder");
   }
 
-  // The first frame from `seconds` on, or else the last. Times must ascend.
+  // The frame that is on the screen at `seconds`. Times must ascend.
   VImage At(double seconds) {
     const std::int64_t start = stream_.start_time == AV_NOPTS_VALUE ? 0 : stream_.start_time;
     const double unit = av_q2d(stream_.time_base);
@@ -50,7 +52,7 @@ class FrameReader {
         Advance();
       }
     }
-    while (has_frame() && frame_->best_effort_timestamp < wanted && Advance()) continue;
+    while (Peek() && next_->best_effort_timestamp <= wanted) Advance();
     if (!has_frame()) throw TaskError("none of its frames can be decoded");
     last_seconds_ = seconds;
     return ToImage();
@@ -61,13 +63,22 @@ class FrameReader {
     if (av_seek_frame(format_, stream_.index, time, AVSEEK_FLAG_BACKWARD) < 0)
       av_seek_frame(format_, stream_.index, time, 0);
     avcodec_flush_buffers(decoder_.get());
+    has_next_ = false;
   }
 
   bool Advance() {
-    for (;;) {
+    if (!Peek()) return false;
+    frame_.swap(next_);
+    has_next_ = false;
+    return true;
+  }
+
+  // Makes `next_` the frame after `frame_`, unless there is none.
+  bool Peek() {
+    while (!has_next_) {
       const int received = avcodec_receive_frame(decoder_.get(), next_.get());
-      if (received == 0) std::swap(frame_, next_);
-      if (received == 0 || received == AVERROR_EOF) return received == 0;
+      has_next_ = received == 0;
+      if (has_next_ || received == AVERROR_EOF) break;
       if (av_read_frame(format_, packet_.get()) < 0) {
         if (avcodec_send_packet(decoder_.get(), nullptr) == AVERROR_EOF) return false;
       } else if (packet_->stream_index == stream_.index) {
@@ -75,6 +86,7 @@ class FrameReader {
       }
       av_packet_unref(packet_.get());
     }
+    return has_next_;
   }
 
   [[nodiscard]] VImage ToImage() const {
@@ -102,8 +114,23 @@ class FrameReader {
   Owned<AVPacket, av_packet_free> packet_{av_packet_alloc()};
   Owned<AVFrame, av_frame_free> frame_{av_frame_alloc()};
   Owned<AVFrame, av_frame_free> next_{av_frame_alloc()};
+  bool has_next_ = false;
   double last_seconds_ = 0;
 };
+
+// Upright, for the videos that need ffmpeg's filters. Null past the last frame.
+VImage FrameFromFfmpeg(const Context& context, const Path& path, const AvInput& input, double seconds) {
+  const Path frame = context.NewBlob();
+  Words words{"-ss", fmt::format("{:.3f}", seconds)};
+  AddInput(words, context, path);
+  if (input.is_hdr()) Add(words, {"-vf", fmt::format("scale=trunc(iw/2)*2:trunc(ih/2)*2,{}", kToneMap)});
+  Add(words, {"-frames:v", "1", "-pix_fmt", "rgb24", "-c:v", "png", "-compression_level", "0", "-f", "image2pipe",
+              "file:" + frame.string()});
+  RunFfmpeg(words, [](double) {});
+  VImage image = std::filesystem::file_size(frame) == 0 ? VImage() : VImage::pngload(frame.c_str()).copy_memory();
+  std::filesystem::remove(frame);
+  return image;
+}
 
 }  // namespace
 
@@ -124,7 +151,14 @@ Outputs Thumbs(const Context& context, const Task& task) {
   FrameReader reader(context, input);
   Outputs outputs;
   for (const double time : times) {
-    const VImage upright = Turned(reader.At(time), spec.picture.degrees - input.rotation());
+    VImage frame;
+    // ffmpeg gives the first frame from a time on, and there is none at the very end.
+    for (const double earlier : {0.0, 0.1, 1.0}) {
+      if (frame.is_null() && (input.is_hdr() || input.is_mirrored()))
+        frame = FrameFromFfmpeg(context, task.inputs.front().path, input, std::max(time - earlier, 0.0));
+    }
+    const VImage upright =
+        Turned(frame.is_null() ? Turned(reader.At(time), -input.rotation()) : frame, spec.picture.degrees);
     Output output = Render(context, task, spec.picture, placement,
                            {Scaled(upright, turned, placement.window, placement.scaled)}, {});
     output.meta.update({{"thumb_index", outputs.size()}, {"thumb_offset", std::round(time * 1000) / 1000}});

@@ -14,16 +14,6 @@ extern "C" {
 namespace manx::media::encoder {
 namespace {
 
-using Words = std::vector<std::string>;
-
-void Add(Words& words, std::initializer_list<std::string> more) { words.insert(words.end(), more); }
-
-void AddInput(Words& words, const Context& context, const Path& path, const char* demuxers = kDemuxers) {
-  Add(words,
-      {"-protocol_whitelist", "file", "-format_whitelist", demuxers, "-codec_whitelist", kDecoders, "-max_pixels",
-       std::to_string(std::min<std::int64_t>(context.pixels_max, INT_MAX)), "-i", "file:" + path.string()});
-}
-
 // 4:2:0 needs even sides.
 int Even(int side) { return std::max(2, side / 2 * 2); }
 
@@ -47,8 +37,7 @@ std::string Framed(const TranscodeSpec& spec, Size turned, const Placement& plac
 
 // One playlist, and one file of segments that it names by byte ranges. The two share a token, so they stay neighbours.
 Outputs FinishHls(const Task& task, const Output& playlist) {
-  Output segments{playlist.path.string() + ".ts", "ts", "video/mp2t"};
-  if (!task.Wishes("nothing")) segments.meta = AvInput(segments.path).Describe();
+  Output segments{playlist.path.string() + ".ts", "ts", "video/mp2t", playlist.meta};
   const std::string stored = segments.path.filename();
   const std::string shown =
       UrlName(CleanName(std::string(BaseNameOf(TextOf(task.inputs.front().facts, "name"))) + ".ts"));
@@ -56,14 +45,44 @@ Outputs FinishHls(const Task& task, const Output& playlist) {
   for (std::size_t at = 0; (at = text.find(stored, at)) != std::string::npos; at += shown.size())
     text.replace(at, stored.size(), shown);
   WriteFile(playlist.path, text);
-  return {{playlist.path, playlist.extension, playlist.mime, segments.meta}, segments};
+  return {playlist, segments};
 }
 
-Outputs Transcode(const Context& context, const Task& task, const AvInput& input, Words words, FfmpegOptions options) {
+bool MayTrim(const FfmpegOptions& options) {
+  return std::ranges::any_of(std::array{"t", "to", "ss", "frames:v", "shortest", "vf", "af", "map"},
+                             [&](const char* name) { return options.contains(name); });
+}
+
+// A header still gives the whole length. Without a complaint, a video's other streams may be what is longer.
+bool IsCutShort(const AvInput& input, const AvInput& written, bool complained) {
+  return (complained || input.video() == nullptr) &&
+         input.format()->duration_estimation_method != AVFMT_DURATION_FROM_BITRATE &&
+         written.duration() < input.duration() * 0.9 - 0.2;
+}
+
+void SuitOptions(const AvInput& input, FfmpegOptions& options) {
+  const auto value = [&](const char* name) { return options.contains(name) ? options[name] : ""; };
+  const std::string container = value("f");
+  if (container != "mp4" && container != "mov" && container != "ipod") options.erase("movflags");
+  if (container == "gif") options["an"] = "";
+  if (input.duration() > 0 && NumberOf(value("ss")) >= input.duration()) {
+    throw TaskError(fmt::format("ffmpeg.ss is past its end, which is at {:.1f} s", input.duration()));
+  }
+  if (options.contains("an") || value("c:a") == "copy") return;
+  AvInput::CheckCodec(input.audio());
+  // Opus refuses Dolby's names for the surround channels.
+  if (value("c:a") == "libopus" || (value("c:a").empty() && (container == "webm" || container == "opus"))) {
+    const std::string own = value("af");
+    options["af"] = own + (own.empty() ? "" : ",") + "aformat=channel_layouts=7.1|5.1|stereo|mono";
+  }
+}
+
+Outputs Transcode(const Context& context, const Task& task, const AvInput& input, Words words, FfmpegOptions options,
+                  bool may_trim) {
   const std::string container = options.at("f");
   const Format& format = *FormatOfExtension(ExtensionOfContainer(container));
   Output output{context.NewBlob(), std::string(format.extension), std::string(format.mime)};
-  if (container != "mp4" && container != "mov" && container != "ipod") options.erase("movflags");
+  SuitOptions(input, options);
   if (container == "hls") {
     options.emplace("hls_time", "6");
     Add(words, {"-hls_playlist_type", "vod", "-hls_flags", "single_file", "-hls_segment_filename",
@@ -75,14 +94,19 @@ Outputs Transcode(const Context& context, const Task& task, const AvInput& input
     if (!value.empty()) words.push_back(value);
   }
   Add(words, {"-max_muxing_queue_size", "4096", "file:" + output.path.string()});
-  RunFfmpeg(words, [&](double seconds) {
+  const std::string complaint = RunFfmpeg(words, [&](double seconds) {
     if (input.duration() > 0) context.report_progress(seconds / input.duration());
   });
-  if (container == "hls") return FinishHls(task, output);
-  const AvInput written(output.path);
-  if (written.video() == nullptr && written.audio() == nullptr) throw TaskError("these options leave nothing of it");
+  const AvInput written(container == "hls" ? Path(output.path.string() + ".ts") : output.path);
+  if (written.video() != nullptr) context.CheckSize(written.size(true));
+  if (!may_trim && IsCutShort(input, written, !complaint.empty())) {
+    throw TaskError(fmt::format("it is truncated: it should last {:.1f} s, and ends after {:.1f}", input.duration(),
+                                written.duration()));
+  }
+  if (!complaint.empty() && complaint.find(context.folder.string()) == std::string::npos)
+    output.warning = "part of it may be damaged: " + complaint;
   if (!task.Wishes("nothing")) output.meta = written.Describe();
-  return {output};
+  return container == "hls" ? FinishHls(task, output) : Outputs{output};
 }
 
 }  // namespace
@@ -99,32 +123,44 @@ Outputs EncodeVideo(const Context& context, const Task& task) {
   context.CheckSize(turned);
   context.CheckSize(placement.canvas);
 
+  const bool may_trim = MayTrim(options);
   Words words;
+  Words words_after;  // All the inputs.
   AddInput(words, context, task.inputs.front().path);
   const Input* sound = task.InputAs("audio");
   if (sound != nullptr) AddInput(words, context, sound->path);
   std::string video = fmt::format("0:{}", input.video()->index);
   const bool copies = options.contains("c:v") && options["c:v"] == "copy";
+  const Input* mark = task.InputAs("watermark");
+  if (copies && mark != nullptr) throw TaskError("a video that is copied cannot take a watermark");
   if (!copies && !options.contains("vn")) {
-    // The user's filters come last, so that a size of their own holds.
-    std::string chain = Framed(spec, turned, placement);
-    if (const auto own = options.extract("vf")) chain += "," + own.mapped();
-    if (const Input* mark = task.InputAs("watermark")) {
+    AvInput::CheckCodec(input.video());
+    std::string graph = fmt::format("[{}]{}", video, Framed(spec, turned, placement));
+    if (input.is_hdr() && options.contains("pix_fmt") && options["pix_fmt"] == "yuv420p") {
+      graph.append(",").append(kToneMap);
+      Add(words_after, {"-color_primaries", "bt709", "-color_trc", "bt709", "-colorspace", "bt709"});
+    }
+    if (mark != nullptr) {
       const Overlay overlay = WatermarkOn({Even(placement.canvas.width), Even(placement.canvas.height)}, context,
                                           mark->path, spec.watermark);
       const Path scaled = context.NewBlob();
       overlay.image.pngsave(scaled.c_str());
       AddInput(words, context, scaled, "png_pipe");
-      Add(words, {"-filter_complex", fmt::format("[{}]{}[base];[base][{}:v]overlay={}:{}[marked]", video, chain,
-                                                 sound == nullptr ? 1 : 2, overlay.left, overlay.top)});
-      video = "[marked]";
-    } else {
-      options["vf"] = chain;
+      graph += fmt::format("[base];[base][{}:v]overlay={}:{}", sound == nullptr ? 1 : 2, overlay.left, overlay.top);
     }
+    // The user's filters come last, so that a size of their own holds.
+    if (const auto own = options.extract("vf")) graph += "," + own.mapped();
+    video = "[framed]";
+    Add(words_after, {"-filter_complex", graph + video});
+    // Otherwise frames are repeated up to the stated rate, which for a browser's recording is 1,000.
+    if (!options.contains("r")) options.emplace("vsync", "vfr");
   }
-  if (!options.contains("map")) Add(words, {"-map", video, "-map", sound == nullptr ? "0:a:0?" : "1:a:0"});
-  if (options["f"] == "gif") options["an"] = "";
-  return Transcode(context, task, input, std::move(words), std::move(options));
+  words.insert(words.end(), words_after.begin(), words_after.end());
+  const auto map = options.extract("map");
+  if (!map || !map.mapped().starts_with("0:a") || video == "[framed]") Add(words, {"-map", video});
+  if (!map || map.mapped() == "0") Add(words, {"-map", sound == nullptr ? "0:a:0?" : "1:a:0"});
+  if (map && map.mapped().starts_with("0:a")) Add(words, {"-map", map.mapped()});
+  return Transcode(context, task, input, std::move(words), std::move(options), may_trim);
 }
 
 Outputs EncodeAudio(const Context& context, const Task& task) {
@@ -132,7 +168,11 @@ Outputs EncodeAudio(const Context& context, const Task& task) {
   if (input.audio() == nullptr) return {};
   Words words;
   AddInput(words, context, task.inputs.front().path);
-  return Transcode(context, task, input, std::move(words), task.Read(TranscodeSpec::ReadAudio).options);
+  // Ogg keeps its tags with the stream.
+  if (std::string_view(input.format()->iformat->name) == "ogg" && input.video() == nullptr)
+    Add(words, {"-map_metadata", "0:s:a:0"});
+  const FfmpegOptions options = task.Read(TranscodeSpec::ReadAudio).options;
+  return Transcode(context, task, input, std::move(words), options, MayTrim(options));
 }
 
 }  // namespace manx::media::encoder

@@ -34,7 +34,7 @@ void Warn(j_common_ptr codec, int level) {
       code == JWRN_JPEG_EOF && reinterpret_cast<j_decompress_ptr>(codec)->progressive_mode != 0;
   if (code == JWRN_HIT_MARKER || may_have_more_scans)
     throw TaskError("the JPEG is truncated: it ends before its picture does");
-  if (code == JWRN_MUST_RESYNC) Throw(codec);
+  if (code == JWRN_MUST_RESYNC || code == JWRN_HUFF_BAD_CODE) Throw(codec);
 }
 
 template <typename Info>

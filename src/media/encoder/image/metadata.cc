@@ -86,6 +86,16 @@ std::string ExifForCopy(const VImage& header, Size size) {
   return {reinterpret_cast<const char*>(bytes), count};
 }
 
+// It may repeat EXIF's turn, as an attribute or as an element.
+std::string XmpForCopy(const VImage& header) {
+  constexpr std::string_view kName = "tiff:Orientation";
+  std::string xmp(BlobOf(header, VIPS_META_XMP_NAME));
+  const std::size_t name = xmp.find(kName);
+  const std::size_t digit = name == std::string::npos ? name : xmp.find_first_not_of("=\"'> ", name + kName.size());
+  if (digit != std::string::npos && xmp[digit] >= '2' && xmp[digit] <= '8') xmp[digit] = '1';
+  return xmp;
+}
+
 // Most photos carry one of the many profiles that spell out sRGB, so a few colours are tried.
 bool DiffersFromSrgb(std::string_view bytes) {
   using Profile = std::unique_ptr<void, decltype(&cmsCloseProfile)>;
@@ -136,13 +146,15 @@ std::vector<JpegMarker> MarkersForCopy(const VImage& header, Size size) {
     if (!bytes.empty()) markers.push_back({code, std::string(label).append(bytes)});
   };
   add(kExifMarker, "", ExifForCopy(header, size));
-  add(kExifMarker, "http://ns.adobe.com/xap/1.0/\0"sv, BlobOf(header, VIPS_META_XMP_NAME));
+  add(kExifMarker, "http://ns.adobe.com/xap/1.0/\0"sv, XmpForCopy(header));
   add(kIptcMarker, "", BlobOf(header, VIPS_META_IPTC_NAME));
   return markers;
 }
 
 VImage WithMetadataOf(const VImage& header, const VImage& image, Size size) {
-  VImage copy = image.copy();
+  // In pixels a millimetre. libvips says 1 where a file says nothing.
+  const double resolution = header.is_null() || header.xres() <= 1 ? 72 / 25.4 : header.xres();
+  VImage copy = image.copy(VImage::option()->set("xres", resolution)->set("yres", resolution));
   VipsImage* raw = copy.get_image();
   const std::unique_ptr<gchar*, decltype(&g_strfreev)> fields(vips_image_get_fields(raw), g_strfreev);
   for (gchar** field = fields.get(); *field != nullptr; ++field) {
@@ -155,7 +167,7 @@ VImage WithMetadataOf(const VImage& header, const VImage& image, Size size) {
     if (!bytes.empty()) vips_image_set_blob_copy(raw, name, bytes.data(), bytes.size());
   };
   set(VIPS_META_EXIF_NAME, ExifForCopy(header, size));
-  set(VIPS_META_XMP_NAME, BlobOf(header, VIPS_META_XMP_NAME));
+  set(VIPS_META_XMP_NAME, XmpForCopy(header));
   // libvips drops each tag of the blob that is not also a field.
   const std::unique_ptr<gchar*, decltype(&g_strfreev)> given(vips_image_get_fields(header.get_image()), g_strfreev);
   for (gchar** field = given.get(); *field != nullptr; ++field) {

@@ -2,6 +2,7 @@
 
 #include "media/common/formats.h"
 #include "media/common/protocol.h"
+#include "media/encoder/image/containers.h"
 #include "media/encoder/image/image_tasks.h"
 #include "media/encoder/image/metadata.h"
 
@@ -18,23 +19,27 @@ std::string SmallerJpeg(const std::string& file, const Source& source, const Opt
 }
 
 std::string SmallerPng(const std::string& file, const Source& source, const OptimizeSpec& spec) {
-  // libvips would keep only the first frame of an animated PNG.
-  if (file.find("acTL") < file.find("IDAT")) return file;
+  const int orientation = OrientationOf(source.header());
+  const std::string exif =
+      spec.keep_metadata || orientation == 1 ? "" : OrientationMarker(orientation).bytes.substr(sizeof "Exif" + 1);
+  std::string best = PngWithChunksOf(file, file, spec.keep_metadata, exif);
+  // libvips would keep only the first frame.
+  if (IsAnimatedPng(file)) return best;
   VImage image = source.header().copy_memory();
-  if (!spec.keep_metadata) {
-    image = Oriented(HasForeignProfile(image) ? ToSrgb(image, true) : image, OrientationOf(image));
-  }
-  std::string best;
+  const bool palette = spec.lossy && image.bands() >= 3;
+  if (palette) image = ToSrgb(image, false);
+  if (spec.progressive) best.clear();
   for (const VipsForeignPngFilter filter : {VIPS_FOREIGN_PNG_FILTER_ALL, VIPS_FOREIGN_PNG_FILTER_NONE}) {
     VipsBlob* blob = image.pngsave_buffer(VImage::option()
                                               ->set("compression", spec.thorough ? 9 : 6)
                                               ->set("filter", filter)
-                                              ->set("palette", spec.lossy)
+                                              ->set("palette", palette)
                                               ->set("interlace", spec.progressive)
-                                              ->set("strip", !spec.keep_metadata));
-    if (best.empty() || blob->area.length < best.size())
-      best.assign(static_cast<const char*>(blob->area.data), blob->area.length);
+                                              ->set("strip", true));
+    std::string made =
+        PngWithChunksOf(file, {static_cast<const char*>(blob->area.data), blob->area.length}, spec.keep_metadata, exif);
     vips_area_unref(&blob->area);
+    if (best.empty() || made.size() < best.size()) best = std::move(made);
   }
   return best;
 }

@@ -35,7 +35,14 @@ Overlay CaptionOn(Size canvas, const Context& context, const Caption& caption) {
   // Pango reads markup.
   const std::unique_ptr<gchar, decltype(&g_free)> text(g_markup_escape_text(caption.text.c_str(), -1), g_free);
   const std::string font = fmt::format("{} {}px", caption.font, caption.size);
-  VImage mask = VImage::text(text.get(), VImage::option()->set("font", font.c_str())->set("width", canvas.width));
+  VImage mask;
+  try {
+    mask = VImage::text(text.get(), VImage::option()->set("font", font.c_str())->set("width", canvas.width));
+  } catch (const vips::VError& error) {
+    if (std::string_view(error.what()).find("no text") == std::string_view::npos) throw;
+    vips_error_clear();  // All its characters are invisible.
+    return Placed(Painted(VImage::black(1, 1), {}), canvas, {}, 0, 0);
+  }
   context.CheckSize(SizeOf(mask));
   const int margin = caption.stroke_width + (caption.background.alpha > 0 ? caption.size / 4 : 0);
   mask = mask.embed(margin, margin, mask.width() + 2 * margin, mask.height() + 2 * margin);

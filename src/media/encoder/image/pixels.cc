@@ -31,6 +31,12 @@ VImage FromRgb(std::span<const std::uint8_t> rgb, Size size) {
 }
 
 VImage ToSrgb(VImage image, bool use_profile) {
+  if (use_profile && image.has_alpha() && image.format() == VIPS_FORMAT_USHORT) {
+    // The transform would clip this alpha to 8 bits, and not scale it.
+    const int last = image.bands() - 1;
+    return ToSrgb(image.extract_band(0, VImage::option()->set("n", last)), true)
+        .bandjoin((image[last] >> 8).cast(VIPS_FORMAT_UCHAR));
+  }
   if (use_profile) {
     try {
       image =
@@ -47,7 +53,7 @@ VImage Scaled(const VImage& image, Size size) {
   if (SizeOf(image) == size) return image;
   const double across = static_cast<double>(size.width) / image.width();
   const double down = static_cast<double>(size.height) / image.height();
-  const VImage scaled =
+  VImage scaled =
       Mixed(image, [&](const VImage& each) { return each.resize(across, VImage::option()->set("vscale", down)); });
   if (SizeOf(scaled) == size) return scaled;
   return scaled.embed(0, 0, size.width, size.height, VImage::option()->set("extend", VIPS_EXTEND_COPY));

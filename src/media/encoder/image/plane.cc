@@ -106,8 +106,8 @@ double Lanczos(double distance) {
     }
     return table;
   }();
-  return kTable[static_cast<std::size_t>(std::min<double>(std::abs(distance), kLobes) * kFineness +
-                                         0.5)];  // NOLINT(bugprone-incorrect-roundings)
+  const double place = std::min<double>(std::abs(distance), kLobes) * kFineness + 0.5;
+  return kTable[static_cast<std::size_t>(place)];
 }
 
 // For each new sample, the old ones that it mixes.

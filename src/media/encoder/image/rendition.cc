@@ -61,6 +61,10 @@ Output Render(const Context& context, const Task& task, const ResizeSpec& spec, 
   const auto overlays = OverlaysFor(context, task, spec, placement.canvas);
   for (VImage& frame : frames) {
     if (opaque) frame = Flattened(frame, ground);
+    if (!opaque && spec.flatten && frames.size() == 1 && ground.alpha > 0 && frame.has_alpha()) {
+      frame = Covered(
+          frame.new_from_image({1.0 * ground.red, 1.0 * ground.green, 1.0 * ground.blue, 1.0 * ground.alpha}), {frame});
+    }
     if (spec.blur_sigma > 0) frame = Blurred(frame, spec.blur_sigma);
     frame = Padded(frame, placement, opaque ? Colour{ground.red, ground.green, ground.blue} : ground);
     for (const Overlay& overlay : overlays) frame = Covered(frame, overlay);

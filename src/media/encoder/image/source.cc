@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "media/common/formats.h"
+#include "media/encoder/image/containers.h"
 #include "media/encoder/image/metadata.h"
 
 namespace manx::media::encoder {
@@ -64,14 +65,22 @@ void Source::Decode() {
     context_.CheckSize(size(false), frames_needed_);
     int reduction = 1;
     if (extension_ == "jpg") {
-      // A side that was rounded up by half a pixel must not double the work.
-      const double scale = std::max(scale_x_ - 0.5 / header_.width(), scale_y_ - 0.5 / header_.height());
+      // The decoder's own reduction is coarser than Lanczos, which shows unless some detail is left to filter away.
+      constexpr double kSpareDetail = 1.1;
+      const double scale = std::max(scale_x_, scale_y_) * kSpareDetail;
       while (reduction < 8 && scale * reduction * 2 <= 1 &&
              std::min(header_.width(), header_.height()) >= reduction * 2)
         reduction *= 2;
       planes_ = DecodeJpeg(ReadFile(path_), reduction);
     }
+    if (extension_ == "gif" && IsCutGif(ReadFile(path_))) throw TaskError("the GIF is truncated");
     if (planes_.empty()) DecodeWithVips(reduction);
+  } catch (const vips::VError& error) {
+    const std::string words = error.what();
+    const bool lacks_memory = words.find("memory") != std::string::npos;
+    failure_ = std::make_exception_ptr(TaskError(lacks_memory ? words : "it is damaged or cut short: " + words));
+    vips_error_clear();
+    std::rethrow_exception(failure_);
   } catch (...) {
     failure_ = std::current_exception();
     throw;
