@@ -10,6 +10,7 @@
 #include "access/journal.h"
 #include "access/live_graph.h"
 #include "base/logging.h"
+#include "base/queue_meter.h"
 #include "base/threads.h"
 
 namespace manx::access {
@@ -22,6 +23,7 @@ struct Job {
   std::vector<Change> changes;
   Store::Applied applied;
   Store::Exported exported;  // In place of the other two.
+  QueueMeter::Instant entered;
 };
 
 bool OnlyWithdraws(std::span<const Change> changes) {
@@ -35,7 +37,8 @@ bool OnlyWithdraws(std::span<const Change> changes) {
 struct Store::State {
   State(const Config& settings, std::size_t jobs_max, storage::FileSystem& file_system, Metrics& metrics)
       : config(settings),
-        queued_max(jobs_max),
+        // A revoke is not turned away only because others are slow.
+        meter("access", jobs_max, Duration::max(), metrics),
         files(file_system),
         live(settings.cache_bytes_max, metrics),
         revision(metrics.GetGauge("manx_access_revision", "The access graph's revision.")),
@@ -50,10 +53,7 @@ struct Store::State {
   Status Submit(Job job) {
     const std::scoped_lock lock(mutex);
     if (!open) return Fail(ErrorCode::kUnavailable, "the server is starting or stopping");
-    if (queue.size() >= queued_max) {
-      return Fail(ErrorCode::kOverloaded, "{} requests wait for the access graph (limits.queued_max); try again",
-                  queued_max);
-    }
+    MANX_ASSIGN(job.entered, meter.Enter(queue.empty() ? QueueMeter::Instant() : queue.front().entered));
     queue.push_back(std::move(job));
     wake.notify_one();
     return {};
@@ -69,6 +69,7 @@ struct Store::State {
       lock.lock();
       wake.wait(lock, has_news);
     }
+    for (const Job& job : queue) meter.Leave(job.entered);
     return std::exchange(queue, {});
   }
 
@@ -144,7 +145,7 @@ struct Store::State {
   }
 
   const Config config;
-  const std::size_t queued_max;
+  QueueMeter meter;
   storage::FileSystem& files;
   storage::Path folder;
   LiveGraph live;

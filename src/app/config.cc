@@ -11,10 +11,12 @@ namespace manx::app {
 Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
   MANX_ASSIGN(const ConfigNode root, file ? ConfigNode::Load(*file) : ConfigNode::Parse("", "defaults"));
   MANX_TRY(root.AllowKeys({"keys", "jwt", "cors_origins", "limits", "disk_free_min", "memory", "streams", "views",
-                           "entities", "feature_services", "rankers", "experiments", "access", "search", "media"}));
+                           "entities", "feature_services", "rankers", "experiments", "access", "search", "media",
+                           "telemetry"}));
   MANX_ASSIGN(const Limits limits, ParseLimits(root["limits"]));
   MANX_ASSIGN(net::Gate gate, net::Gate::Parse(root));
-  return Config{root, limits, std::move(gate)};
+  MANX_ASSIGN(auto telemetry, net::TelemetryConfig::Parse(root["telemetry"]));
+  return Config{root, limits, std::move(gate), std::move(telemetry)};
 }
 
 Status CheckConfig(const std::filesystem::path& file) {

@@ -7,6 +7,7 @@
 #include "base/limits.h"
 #include "base/result.h"
 #include "net/gate.h"
+#include "net/telemetry/config.h"
 
 namespace manx::app {
 
@@ -15,6 +16,7 @@ struct Config {
   ConfigNode root;
   Limits limits;
   net::Gate gate;
+  net::TelemetryConfig telemetry;
 };
 
 // Without a file, everything has its default.

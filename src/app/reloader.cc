@@ -53,7 +53,7 @@ Result<std::vector<std::string>> Reloader::Reload() {
   }
   experiments_.Reload(std::move(*experiments));
   std::vector<std::string> waiting;
-  for (const char* section : {"keys", "jwt", "cors_origins", "limits", "access", "search", "media"}) {
+  for (const char* section : {"keys", "jwt", "cors_origins", "limits", "access", "search", "media", "telemetry"}) {
     if (!Same(first_[section], config->root[section])) waiting.emplace_back(section);
   }
   // The feature store has taken it over, but the other services have not.

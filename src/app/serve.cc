@@ -46,6 +46,7 @@ Status Serve(const ServeOptions& options) {
   Signals signals;
 
   MANX_ASSIGN(const Config config, LoadConfig(options.config));
+  if (config.telemetry.json_log) LogAsJson();
   if (options.realtime) MANX_TRY(MakeLoopsRealtime());
   // Before the data folder is made.
   MANX_TRY(net::Listener::Check(options.listen, !config.gate.has_keys()));
@@ -55,7 +56,7 @@ Status Serve(const ServeOptions& options) {
   metrics.GetGauge("manx_build_info", "Always 1; the label has the version.", {{"version", MANX_VERSION}}).Set(1);
   std::unique_ptr<storage::File> data_lock;
   std::unique_ptr<net::Server> server;  // Declared early, since the pool and the services hold its exchanges.
-  WorkPool pool("work", options.threads, config.limits.queued_max, metrics);
+  WorkPool pool("work", options.threads, config.limits.queued_max, metrics, config.limits.queue_wait_max);
   MANX_ASSIGN(const auto features, FeatureService::Create(config.root, clock, config.limits, pool, metrics));
   MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
   MANX_ASSIGN(const auto access_config, access::Config::Parse(config.root));
@@ -88,7 +89,8 @@ Status Serve(const ServeOptions& options) {
                                           .threads = options.threads,
                                           .limits = config.limits,
                                           .gate = config.gate,
-                                          .grpc_listen = options.grpc_listen};
+                                          .grpc_listen = options.grpc_listen,
+                                          .telemetry = config.telemetry};
   MANX_ASSIGN(server, net::Server::Start(server_options, std::move(router), metrics, std::move(grpc_methods)));
   LogInfo("listening on http://{}", server->address().Text());
   if (const auto& address = server->grpc_address()) LogInfo("listening on grpc://{}", address->Text());

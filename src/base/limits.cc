@@ -33,8 +33,9 @@ constexpr std::array<Size, 6> kCounts{{{"nesting_max", &Limits::nesting_max, 4, 
                                        {"connections_max", &Limits::connections_max, 1, 1'000'000},
                                        {"queued_max", &Limits::queued_max, 1, 1'000'000}}};
 
-constexpr std::array<std::pair<std::string_view, Duration Limits::*>, 4> kTimeouts{
-    {{"header_timeout", &Limits::header_timeout},
+constexpr std::array<std::pair<std::string_view, Duration Limits::*>, 5> kTimeouts{
+    {{"queue_wait_max", &Limits::queue_wait_max},
+     {"header_timeout", &Limits::header_timeout},
      {"body_timeout", &Limits::body_timeout},
      {"idle_timeout", &Limits::idle_timeout},
      {"drain_timeout", &Limits::drain_timeout}}};
@@ -45,7 +46,7 @@ Result<Limits> ParseLimits(const ConfigNode& section) {
   MANX_TRY(section.AllowKeys({"body_bytes_max", "bodies_bytes_max", "replies_bytes_max", "header_bytes_max",
                               "bytes_per_second_min", "nesting_max", "rows_max", "cells_max", "events_max",
                               "connections_max", "queued_max", "header_timeout", "body_timeout", "idle_timeout",
-                              "drain_timeout"}));
+                              "drain_timeout", "queue_wait_max"}));
   Limits limits;
   for (const Size& size : kByteSizes) {
     const ConfigNode node = section[size.key];

@@ -22,6 +22,8 @@ struct Limits {
   std::size_t events_max = 1'000'000;  // In one request.
   std::size_t connections_max = 10'000;
   std::size_t queued_max = 1024;  // Requests that wait for one pool or one stream's writer.
+  // How long requests may wait for a loop, a pool or a writer in lasting overload, before further ones are refused.
+  Duration queue_wait_max = std::chrono::milliseconds(100);
   Duration header_timeout = std::chrono::seconds(10);
   // How far a body or a reply may fall behind a transfer at bytes_per_second_min; so also the longest silence.
   Duration body_timeout = std::chrono::seconds(30);

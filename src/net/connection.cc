@@ -113,6 +113,9 @@ void Connection::Admit() {
   route_ = route;
   exchange_->set_route(route);
   if (refusal && refusal->status == 413) return Refuse(std::move(*refusal));
+  if (!refusal && shard_.Sheds(*route, exchange_->start())) {
+    refusal = Refusal{503, "requests come faster than the server can answer (limits.queue_wait_max); try again"};
+  }
   if (!refusal && route->handler) return BeginBody();
   state_ = State::kHandling;
   const auto exchange = std::move(exchange_);
@@ -232,7 +235,7 @@ void Connection::Send(OutgoingReply&& reply) {
   exchange_.reset();
   piece_handler_ = nullptr;
   body_ = Buffer();
-  shard_.Count(reply.route, reply.response.status, now - reply.timeline.start());
+  shard_.Count(reply, now - reply.timeline.start());
   reply_head_.Clear();
   WriteHead(reply, now,
             !framing_.keep_alive ? "close"

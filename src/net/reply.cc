@@ -96,6 +96,8 @@ void WriteHead(const OutgoingReply& reply, SteadyTime now, std::string_view conn
     if (name == "Retry-After") needs_retry_after = false;
   }
   if (needs_retry_after) out.Append("\r\nRetry-After: 1");
+  out.Append("\r\nX-Request-Id: ");
+  reply.trace.AppendRequestId(out);
   out.Append("\r\nServer-Timing: ");
   for (const auto& [name, length] : reply.timeline.phases()) {
     AppendTiming(name, length, out);

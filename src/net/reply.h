@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "net/byte_budget.h"
 #include "net/http.h"
+#include "net/telemetry/trace.h"
 
 namespace manx::net {
 
@@ -48,6 +49,7 @@ struct OutgoingReply {
   const Route* route;  // Null when none matched.
   bool head_only;
   ByteLease lease;
+  Trace trace;
 
   // What follows the head.
   [[nodiscard]] std::string_view body() const;

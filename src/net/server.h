@@ -14,6 +14,7 @@
 #include "net/grpc/call.h"
 #include "net/http.h"
 #include "net/listener.h"
+#include "net/telemetry/config.h"
 
 namespace manx::net {
 
@@ -24,6 +25,7 @@ struct ServerOptions {
   Gate gate;
   bool gzip_on_loopback = false;  // Off, because there a copy is cheaper than compression.
   std::optional<Address> grpc_listen;
+  TelemetryConfig telemetry;
 };
 
 // Call it from one thread, which is none of its loops. It must outlive every Exchange that it has handed out.

@@ -56,7 +56,10 @@ ServerExchange::~ServerExchange() {  // NOLINT(bugprone-exception-escape): only 
 }
 
 void ServerExchange::Reply(Response response) {
-  if (answered_.exchange(true)) return;
+  if (!answered_.exchange(true)) Send(std::move(response));
+}
+
+void ServerExchange::Send(Response response) {
   ByteLease lease(site_.replies);
   if (response.body.size() > kUncountedReplyBytesMax && !lease.Grow(response.body.size())) {
     response =
@@ -68,7 +71,7 @@ void ServerExchange::Reply(Response response) {
   }
   site_.options.gate.AddCorsHeaders(request_, response.headers);
   const bool compress = IsWorthCompressing(response);
-  OutgoingReply reply{std::move(response), timeline_, route_, request_.method == "HEAD", std::move(lease)};
+  OutgoingReply reply{std::move(response), timeline_, route_, request_.method == "HEAD", std::move(lease), trace()};
 
   if (compress && reply.response.body.size() > kInlineGzipBytesMax) {
     const auto moved = std::make_shared<OutgoingReply>(std::move(reply));
@@ -86,8 +89,22 @@ void ServerExchange::Reply(Response response) {
 void ServerExchange::Fail(const Error& error) { Refuse({HttpStatus(error.code), error.message}); }
 
 void ServerExchange::Refuse(Refusal refusal) {
-  if (refusal.status == 500) LogWarning("{} {} failed: {}", request_.method, Quote(request_.path), refusal.message);
-  Reply(Word(std::move(refusal)));
+  const bool is_first = !answered_.exchange(true);
+  if (refusal.status == 500) {
+    std::vector<LogField> fields;
+    if (is_first) fields.push_back({"request_id", trace().RequestId()});
+    // A path may be a secret.
+    WriteLog(
+        "warning",
+        fmt::format("{} {} failed: {}", request_.method, route_ == nullptr ? "" : route_->pattern, refusal.message),
+        fields);
+  }
+  if (is_first) Send(Word(std::move(refusal)));
+}
+
+const Trace& ServerExchange::trace() {
+  if (!trace_) trace_ = site_.telemetry().Identify(request_);
+  return *trace_;
 }
 
 void ServerExchange::ReadPiece(PieceHandler handler) {

@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <memory>
+#include <optional>
 
 #include "net/byte_budget.h"
 #include "net/event_loop.h"
@@ -30,6 +31,7 @@ class ServerExchange final : public StreamedExchange, public std::enable_shared_
 
   // The rest is for the connection, on its loop.
   Request& incoming() { return request_; }
+  [[nodiscard]] SteadyTime start() const { return timeline_.start(); }
   ByteLease& body_lease() { return body_lease_; }
   void set_route(const Route* route) { route_ = route; }
 
@@ -44,6 +46,9 @@ class ServerExchange final : public StreamedExchange, public std::enable_shared_
   void RefuseUnpacking(const Error& error);
   void RunHandler();
   [[nodiscard]] bool IsWorthCompressing(const Response& response) const;
+  // These two are for whoever has set `answered_`.
+  void Send(Response response);
+  const Trace& trace();
   [[nodiscard]] Response Word(Refusal refusal) const;
 
   Site& site_;
@@ -55,6 +60,7 @@ class ServerExchange final : public StreamedExchange, public std::enable_shared_
   Request request_;
   ByteLease body_lease_;
   Timeline timeline_;
+  std::optional<Trace> trace_;
 };
 
 }  // namespace manx::net

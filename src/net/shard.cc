@@ -8,15 +8,24 @@
 
 namespace manx::net {
 namespace {
+using Names = std::pair<std::string_view, std::string_view>;
+
 constexpr Duration kSweepPeriod = std::chrono::milliseconds(100);
 }  // namespace
 
 Shard::Shard(Site& site, std::size_t index)
     : site_(site),
       open_(site.metrics.GetGauge("manx_http_connections", "Open connections.", {{"loop", std::to_string(index)}})),
+      shed_(site.metrics.GetCounter("manx_http_shed_total", "Requests refused because their loop was behind.")),
       grpc_(site),
       loop_(fmt::format("loop-{}", index)) {
-  loop_.Post([this] { Sweep(); });
+  Histogram& lags = site.metrics.GetHistogram("manx_loop_lag_seconds", "How long a ready socket waits for its loop.",
+                                              {{"loop", std::to_string(index)}});
+  probe_ = std::make_shared<LagProbe>(loop_, site.options.limits.queue_wait_max, lags);
+  loop_.Post([this] {
+    probe_->Start();
+    Sweep();
+  });
 }
 
 Shard::~Shard() { Stop(); }  // NOLINT(bugprone-exception-escape): only when memory has run out.
@@ -41,6 +50,7 @@ void Shard::Stop() {
   loop_.Post([this] {
     while (!connections_.empty()) std::shared_ptr(connections_.begin()->first)->Close();
     grpc_.CloseAll();
+    probe_->Close();
   });
   loop_.Stop();
 }
@@ -54,7 +64,23 @@ void Shard::Release(bool admitted) {
   open_.Add(-1);
 }
 
-void Shard::Count(const Route* route, int status, std::chrono::nanoseconds duration) {
+bool Shard::Sheds(const Route& route, SteadyTime now) {
+  if (!probe_->Refuses(admitted_, now)) return false;
+  // Operators must still be able to look, and to act.
+  if (route.scope == Scope::kAdmin || route.pattern == "/health" || route.pattern == "/ready" ||
+      route.pattern == "/metrics")
+    return false;
+  shed_.Add();
+  return true;
+}
+
+void Shard::Count(const OutgoingReply& reply, std::chrono::nanoseconds duration) {
+  const Route* route = reply.route;
+  const int status = reply.response.status;
+  if (Telemetry& telemetry = site_.telemetry(); telemetry.Wants(reply.trace, status >= 400)) {
+    const auto [method, pattern] = route == nullptr ? Names("none", "none") : Names(route->method, route->pattern);
+    telemetry.Record({reply.trace, method, pattern, status, status >= 500, reply.timeline, duration}, status >= 400);
+  }
   auto series = series_.find({route, status});
   if (series == series_.end()) {
     // Labels come from the routes alone, so that clients cannot multiply the series.

@@ -12,6 +12,7 @@
 #include "base/metrics.h"
 #include "net/event_loop.h"
 #include "net/grpc/connections.h"
+#include "net/lag_probe.h"
 #include "net/site.h"
 
 namespace manx::net {
@@ -38,7 +39,9 @@ class Shard {
 
   // For connections.
   void Remove(const std::shared_ptr<Connection>& connection);
-  void Count(const Route* route, int status, std::chrono::nanoseconds duration);
+  // Whether to refuse a request whose first byte was read at `now`, for the loop's lag.
+  [[nodiscard]] bool Sheds(const Route& route, SteadyTime now);
+  void Count(const OutgoingReply& reply, std::chrono::nanoseconds duration);
 
  private:
   struct Series {
@@ -51,12 +54,14 @@ class Shard {
 
   Site& site_;
   Gauge& open_;
+  Counter& shed_;
   std::atomic<std::size_t> admitted_ = 0;
   std::atomic<std::size_t> turned_away_ = 0;
   std::unordered_map<std::shared_ptr<Connection>, bool> connections_;  // Whether each was admitted.
   std::map<std::pair<const Route*, int>, Series> series_;              // Spares the registry's lock.
   grpc::Connections grpc_;
   EventLoop loop_;
+  std::shared_ptr<LagProbe> probe_;
 };
 
 }  // namespace manx::net

@@ -39,7 +39,8 @@ Site::Site(ServerOptions server_options, Router routes, grpc::Methods methods, M
       router_(std::move(routes)),
       grpc_methods_(std::move(methods)),
       preflight_{"OPTIONS", "preflight", Scope::kOpen,
-                 [](const ExchangePtr& exchange) { exchange->Reply(Gate::PreflightResponse(exchange->request())); }} {
+                 [](const ExchangePtr& exchange) { exchange->Reply(Gate::PreflightResponse(exchange->request())); }},
+      telemetry_(options.telemetry, metrics) {
   grpc::AddHealth(grpc_methods_, [this] { return ready && !stopping; });
   router_.Add({"GET", "/health", Scope::kOpen, [](const ExchangePtr& exchange) { exchange->Reply(Healthy()); }});
   router_.Add({"GET", "/ready", Scope::kOpen, [this](const ExchangePtr& exchange) {

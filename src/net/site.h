@@ -14,6 +14,7 @@
 #include "net/refusal.h"
 #include "net/request_parser.h"
 #include "net/server.h"
+#include "net/telemetry/telemetry.h"
 
 namespace manx::net {
 
@@ -36,6 +37,7 @@ class Site {
   [[nodiscard]] std::size_t BodyBytesMax(const Route& route) const {
     return route.body_bytes_max > 0 ? route.body_bytes_max : options.limits.body_bytes_max;
   }
+  Telemetry& telemetry() { return telemetry_; }
   [[nodiscard]] const Router& router() const { return router_; }
   [[nodiscard]] const grpc::Methods& grpc_methods() const { return grpc_methods_; }
 
@@ -56,6 +58,7 @@ class Site {
   Router router_;
   grpc::Methods grpc_methods_;
   Route preflight_;
+  Telemetry telemetry_;  // What it has queued points into the routes.
 };
 
 }  // namespace manx::net

@@ -71,6 +71,17 @@ bool IsLoopbackHost(std::string_view host) {
   return IN6_IS_ADDR_LOOPBACK(&v6) || (IN6_IS_ADDR_V4MAPPED(&v6) && v6.s6_addr[12] == IN_LOOPBACKNET);
 }
 
+bool IsToken(std::string_view text) {
+  const auto fits = [](char c) {
+    return c > ' ' && c < 0x7F && std::string_view(R"x("(),/:;<=>?@[\]{})x").find(c) == std::string_view::npos;
+  };
+  return !text.empty() && std::ranges::all_of(text, fits);
+}
+
+bool FitsHeader(std::string_view value) {
+  return std::ranges::none_of(value, [](unsigned char c) { return (c < ' ' && c != '\t') || c == 0x7F; });
+}
+
 bool AcceptsGzip(std::string_view accept_encoding) {
   bool by_wildcard = false;
   while (!accept_encoding.empty()) {

@@ -35,6 +35,11 @@ Authority SplitAuthority(std::string_view text);
 // "localhost", or a loopback address in figures. No name is looked up.
 bool IsLoopbackHost(std::string_view host);
 
+// What a method or a header's name must be.
+bool IsToken(std::string_view text);
+// Whether it has no control character but tabs.
+bool FitsHeader(std::string_view value);
+
 // Whether an Accept-Encoding header allows gzip.
 bool AcceptsGzip(std::string_view accept_encoding);
 

@@ -36,7 +36,8 @@ struct Service::State {
   State(const Config& own_config, ServiceContext service_context, const storage::Path& data)
       : config(own_config),
         context(service_context),
-        writers("search_write", kWriterThreads, context.limits.queued_max, context.metrics),
+        writers("search_write", kWriterThreads, context.limits.queued_max, context.metrics,
+                context.limits.queue_wait_max),
         jobs("search_job", kJobThreads, context.limits.queued_max, context.metrics),
         catalog(OptionsOf(config, context.files, writers), data / "search", config.indexes_max,
                 config.auto_create_index),

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/logging.h"
+#include "base/queue_meter.h"
 #include "base/threads.h"
 #include "storage/log_reader.h"
 
@@ -30,7 +31,8 @@ QueuedLog::QueuedLog(std::string name, RowSchema schema, std::size_t queue_bytes
       logged_(metrics.GetCounter("manx_" + name_ + "_logged_total", "Those that reached the disk.")),
       dropped_(metrics.GetCounter("manx_" + name_ + "_dropped_total", "Those that did not fit the queue.")),
       queued_(metrics.GetGauge("manx_" + name_ + "_queued", "Those that wait for the disk.")),
-      failing_(metrics.GetGauge("manx_" + name_ + "_log_failing", "1 while the disk refuses them.")) {}
+      failing_(metrics.GetGauge("manx_" + name_ + "_log_failing", "1 while the disk refuses them.")),
+      waits_(QueueMeter::WaitsOf(name_, metrics)) {}
 
 QueuedLog::~QueuedLog() {
   if (const Status closed = Close(); !closed) LogWarning("{}", closed.error().message);
@@ -122,6 +124,10 @@ Status QueuedLog::WriteQueued() {
   // While the disk fails nothing more is taken, so that the lanes go on filling their chunks.
   while (!held_.empty()) MANX_TRY(WriteHeld());
   queue_.Take(held_);
+  const auto now = std::chrono::steady_clock::now();
+  // The longest that any of these rows can have waited.
+  if (!held_.empty()) waits_.Record(now - last_taken_);
+  last_taken_ = now;
   while (!held_.empty()) MANX_TRY(WriteHeld());
   return {};
 }

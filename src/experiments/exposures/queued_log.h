@@ -5,6 +5,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstdint>
 #include <deque>
@@ -64,6 +65,7 @@ class QueuedLog {
   Counter& dropped_;
   Gauge& queued_;
   Gauge& failing_;
+  Histogram& waits_;
 
   storage::FileSystem* files_ = nullptr;
   storage::Path folder_;
@@ -73,6 +75,7 @@ class QueuedLog {
 
   // The writer's own.
   std::unique_ptr<storage::Log> log_;
+  std::chrono::steady_clock::time_point last_taken_ = std::chrono::steady_clock::now();
   std::deque<Buffer> held_;  // Taken from the queue and not yet logged.
 
   std::mutex mutex_;

@@ -33,6 +33,7 @@ StreamWriter::StreamWriter(Shared& shared, Config config, std::function<void()> 
     : shared_(shared),
       name_(config->name),
       on_views_built_(std::move(on_views_built)),
+      meter_("stream:" + name_, shared.limits.queued_max, shared.limits.queue_wait_max, shared.metrics),
       queued_gauge_(shared.metrics.GetGauge("manx_stream_queued_events", "Events that wait for their stream's writer.",
                                             {{"stream", name_}})),
       sync_seconds_(shared.metrics.GetHistogram("manx_log_commit_seconds", "Time to write and sync a group of batches.",
@@ -133,14 +134,18 @@ Status StreamWriter::CheckRoom() const {
 void StreamWriter::Store(Config config, events::Batch batch, std::string batch_key,
                          std::function<void(Result<events::Stored>)> done) {
   std::unique_lock lock(mutex_);
-  if (const Status room = CheckRoom(); !room) {
+  const Status room = CheckRoom();
+  if (!room && !stopping_) meter_.CountRefusal();
+  const auto entered =
+      room.and_then([&] { return meter_.Enter(queue_.empty() ? QueueMeter::Instant() : queue_.front().entered); });
+  if (!entered) {
     lock.unlock();
-    return done(Failure(room.error()));
+    return done(Failure(entered.error()));
   }
   const std::size_t count = batch.size();
   queued_events_ += count;
   queued_gauge_.Set(static_cast<std::int64_t>(queued_events_));
-  queue_.push_back({std::move(config), std::move(batch), std::move(batch_key), std::move(done), count});
+  queue_.push_back({std::move(config), std::move(batch), std::move(batch_key), std::move(done), count, *entered});
   lock.unlock();
   wake_.notify_one();
 }
@@ -163,6 +168,7 @@ std::vector<StreamWriter::Write> StreamWriter::TakeWrites() {
   for (std::size_t count = 0; !queue_.empty(); queue_.pop_front()) {
     count += queue_.front().sent_count;
     if (count > kCommitEventsMax && !writes.empty()) break;
+    meter_.Leave(queue_.front().entered);
     queued_events_ -= writes.emplace_back(std::move(queue_.front())).sent_count;
   }
   queued_gauge_.Set(static_cast<std::int64_t>(queued_events_));

@@ -16,6 +16,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/queue_meter.h"
 #include "features/writer/upkeep.h"
 #include "features/writer/view_set.h"
 
@@ -59,6 +60,7 @@ class StreamWriter {
     std::string batch_key;
     std::function<void(Result<events::Stored>)> done;
     std::size_t sent_count = 0;
+    QueueMeter::Instant entered;
   };
   struct Proposal {
     Config config;
@@ -85,6 +87,7 @@ class StreamWriter {
   Shared& shared_;
   const std::string name_;
   const std::function<void()> on_views_built_;
+  QueueMeter meter_;
   Gauge& queued_gauge_;
   Histogram& sync_seconds_;
 

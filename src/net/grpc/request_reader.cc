@@ -13,8 +13,9 @@ namespace {
 // What HTTP/2 adds to each header's name and value when it sizes a list of them.
 constexpr std::size_t kHeaderOverheadBytes = 32;
 constexpr std::size_t kProtobufBytesMax = std::numeric_limits<int>::max();
-constexpr std::array<std::string_view, 6> kKeptHeaders{"host",         "authorization", "origin",
-                                                       "content-type", "grpc-timeout",  "grpc-encoding"};
+constexpr std::array<std::string_view, 9> kKeptHeaders{"host",         "authorization", "origin",
+                                                       "content-type", "grpc-timeout",  "grpc-encoding",
+                                                       "traceparent",  "tracestate",    "x-request-id"};
 
 bool IsGrpcOfProtobuf(std::string_view content_type) {
   const std::string_view type = Trim(content_type.substr(0, content_type.find(';')));

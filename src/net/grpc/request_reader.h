@@ -39,6 +39,7 @@ class RequestReader {
   [[nodiscard]] const Method* method() const { return method_; }
   [[nodiscard]] std::optional<std::chrono::nanoseconds> timeout() const { return timeout_; }
 
+  [[nodiscard]] const Request& head() const { return head_; }
   Message& message() { return message_; }
 
  private:

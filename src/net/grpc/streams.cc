@@ -82,8 +82,7 @@ void Streams::OnClose(StreamId id) {
   stream.interest->cancelled = true;
   if (stream.state < State::kSending) {
     const bool late = last_change_ >= stream.interest->deadline;
-    counts_.Add(stream.request.method(), late ? StatusCode::kDeadlineExceeded : StatusCode::kCancelled,
-                last_change_ - stream.start);
+    Count(stream, late ? StatusCode::kDeadlineExceeded : StatusCode::kCancelled, last_change_);
   }
   streams_.erase(found);
 }
@@ -145,9 +144,21 @@ void Streams::TellWatcher(Stream& stream) {
   if (stopping) End(stream, {StatusCode::kUnavailable, "the server is stopping"});
 }
 
+void Streams::Count(const Stream& stream, StatusCode code, SteadyTime now) {
+  const Method* method = stream.request.method();
+  counts_.Add(method, code, now - stream.start);
+  Trace trace = site_.telemetry().Identify(stream.request.head());
+  if (!site_.telemetry().Wants(trace, code != StatusCode::kOk)) return;
+  const bool failed =
+      code == StatusCode::kInternal || code == StatusCode::kUnavailable || code == StatusCode::kDeadlineExceeded;
+  site_.telemetry().Record({std::move(trace), "", method == nullptr ? std::string_view("none") : method->path,
+                            static_cast<int>(code), failed, Timeline(stream.start), now - stream.start},
+                           code != StatusCode::kOk);
+}
+
 void Streams::End(Stream& stream, const Outcome& outcome) {
   const SteadyTime now = SteadyNow();
-  counts_.Add(stream.request.method(), outcome.code, now - stream.start);
+  Count(stream, outcome.code, now);
   stream.state = State::kSending;
   stream.pace.Start(now);
   const Message unwanted = std::move(stream.request.message());

@@ -71,6 +71,7 @@ class Streams final : private Http2Session::Events {
   void BeginWatch(Stream& stream);
   void TellWatcher(Stream& stream);
   void SweepOne(Stream& stream, SteadyTime now);
+  void Count(const Stream& stream, StatusCode code, SteadyTime now);
   // Sends the status, after the messages if there are any.
   void End(Stream& stream, const Outcome& outcome);
 

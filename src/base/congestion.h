@@ -1,0 +1,46 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+
+#include "base/time.h"
+
+namespace manx {
+
+// Tells lasting overload from a burst or a pause: only when every wait of a whole second was too long is work refused,
+// and only until a second has passed without such a wait. One thread uses it at a time.
+class Congestion {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  // Fewer clients than this are never refused, since each of them waits for its reply before it asks again.
+  static constexpr std::size_t kWaitingMin = 128;
+
+  explicit Congestion(Duration wait_max) : wait_max_(wait_max) {}
+
+  // Something that has waited from `since` gets its turn.
+  void Observe(Instant since, Instant now) {
+    if (!IsLong(since, now)) return long_since_.reset();
+    if (!long_since_) long_since_ = now;
+    if (now - *long_since_ >= kPatience || now < until_) until_ = now + kPatience;
+  }
+
+  // Whether to refuse work while `waiting` others wait, the first of them from `since`.
+  [[nodiscard]] bool Refuses(std::size_t waiting, Instant since, Instant now) const {
+    return now < until_ && waiting >= kWaitingMin && IsLong(since, now);
+  }
+
+ private:
+  static constexpr std::chrono::seconds kPatience{1};
+
+  [[nodiscard]] bool IsLong(Instant since, Instant now) const {
+    return std::chrono::floor<Duration>(now - since) > wait_max_;
+  }
+
+  const Duration wait_max_;
+  std::optional<Instant> long_since_;
+  Instant until_;
+};
+
+}  // namespace manx
