@@ -23,7 +23,8 @@ manx_folder(media_common FROM media/common media/spec USES manx_net nlohmann_jso
 manx_folder(encoder FROM media/encoder USES manx_media_common PkgConfig::codecs)
 manx_folder(media WITHOUT common spec encoder USES manx_events manx_media_common manx_storage PkgConfig::pcre2
                                                    pugixml::pugixml)
-manx_folder(app USES manx_access manx_experiments manx_features manx_media manx_rank manx_search)
+manx_folder(load USES manx_events manx_net OpenSSL::SSL)
+manx_folder(app USES manx_access manx_experiments manx_features manx_load manx_media manx_rank manx_search)
 
 add_executable(manx src/app/main.cc)
 target_link_libraries(manx PRIVATE manx_app manx_allocator)

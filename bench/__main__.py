@@ -6,14 +6,25 @@ import signal
 import sys
 from pathlib import Path
 
+from bench import revisions
 from bench.experiments import suite as experiments
 from bench.features import suite as features
 from bench.harness import report
 from bench.harness.base import WORK, say
+from bench.load import suite as load
 from bench.media import suite as media
 from bench.search import suite as search
+from bench.soak import suite as soak
 
-SUITES = {"features": features, "experiments": experiments, "search": search, "media": media}
+SUITES = {
+    "features": features,
+    "experiments": experiments,
+    "search": search,
+    "media": media,
+    "load": load,
+    "soak": soak,
+    "compare": revisions,
+}
 
 
 def main() -> int:

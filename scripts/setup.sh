@@ -102,6 +102,13 @@ need_opensearch() {
   mkdir -p .cache/opensearch/libexec/opensearch/plugins
 }
 
+need_vegeta() {
+  [[ ! -x .cache/vegeta/vegeta ]] || return 0
+  command -v go >/dev/null || fail "vegeta is built from its Go module, which needs Go 1.22 or later on the PATH"
+  say "installing vegeta into .cache/vegeta"
+  GOBIN=$PWD/.cache/vegeta quietly go install github.com/tsenart/vegeta/v12@v12.13.0
+}
+
 # One job a core, or fewer when the machine's memory, or its container's, would not hold them.
 job_count() {
   if [[ -n ${MANX_JOBS:-} ]]; then

@@ -33,8 +33,8 @@ def site() -> Iterator[Callable[..., Site]]:
     """site(answer) gives a running Site."""
     sites: list[Site] = []
 
-    def start(*arguments: Any) -> Site:
-        sites.append(Site(*arguments))
+    def start(*arguments: Any, **options: Any) -> Site:
+        sites.append(Site(*arguments, **options))
         return sites[-1]
 
     yield start

@@ -141,7 +141,7 @@ class Server:
     def _is_ready(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"manx exited with {self.process.returncode}:\n{self.log}")
-        listening = re.search(r"listening on http://\S+:(\d+)\s", self.log)
+        listening = re.search(r"listening on http://\S+:(\d+)\D", self.log)
         if not listening:
             return False
         self.port = int(listening[1])

@@ -1,5 +1,6 @@
 """A web server on loopback that records what it is asked."""
 
+import ssl
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,16 +19,21 @@ class Request:
     client_port: int
 
 
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 1024
+
+
 class Site:
     """`answer` takes a Request, and gives a status, or (status, body), or (status, body, headers)."""
 
-    def __init__(self, answer: Callable, address: str = "127.0.0.1"):
+    def __init__(self, answer: Callable, address: str = "127.0.0.1", tls: ssl.SSLContext | None = None):
         self.answer = answer
         self.requests: list[Request] = []
         site = self
 
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
 
             def serve(self):
                 url = urlsplit(self.path)
@@ -49,7 +55,9 @@ class Site:
             def log_message(self, *_):
                 pass
 
-        self._server = ThreadingHTTPServer((address, 0), Handler)
+        self._server = _Server((address, 0), Handler)
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
         self.port = self._server.server_port
         self.url = f"http://{address}:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()

@@ -28,11 +28,18 @@ def announced_port(process: Process) -> int:
 
 
 @contextmanager
-def manx(folder: Path, config: str, now: str | None, threads: int, options: Sequence[str] = ()) -> Iterator[Server]:
+def manx(
+    folder: Path,
+    config: str,
+    now: str | None,
+    threads: int,
+    options: Sequence[str] = (),
+    program: Path = BUILD / "manx",
+) -> Iterator[Server]:
     """Serves `folder`/data. build/bench/manx.pid names the newest Manx, for a profiler."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "manx.yaml").write_text(config)
-    command = [BUILD / "manx", "serve", "--config", folder / "manx.yaml", "--data", folder / "data"]
+    command = [program, "serve", "--config", folder / "manx.yaml", "--data", folder / "data"]
     command += ["--listen", "127.0.0.1:0", "--threads", str(threads), *(["--now", now] if now else []), *options]
     with Process(command, folder / "manx.log") as process:
         port = announced_port(process)

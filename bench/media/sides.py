@@ -15,16 +15,20 @@ from bench.harness.servers import Server, announced_port
 SIZES = (1600, 800, 200)
 QUALITY = 80
 BOUNDARY = "7f3c1e9a5b2d4c68manx"
+FORM_TYPE = f"multipart/form-data; boundary={BOUNDARY}"
 
 
-def create_assembly(client: HttpClient, steps: object, files: Sequence[Path]) -> Any:
+def form_of(steps: object, files: Sequence[Path]) -> bytes:
     parts = [('name="params"', json.dumps({"steps": steps}).encode())]
     parts += [(f'name="file"; filename="{file.name}"', file.read_bytes()) for file in files]
     pieces = []
     for names, content in parts:
         pieces += [f"--{BOUNDARY}\r\nContent-Disposition: form-data; {names}\r\n\r\n".encode(), content, b"\r\n"]
-    form = b"".join([*pieces, f"--{BOUNDARY}--\r\n".encode()])
-    return json.loads(client.post("/media/assemblies", form, f"multipart/form-data; boundary={BOUNDARY}"))
+    return b"".join([*pieces, f"--{BOUNDARY}--\r\n".encode()])
+
+
+def create_assembly(client: HttpClient, steps: object, files: Sequence[Path]) -> Any:
+    return json.loads(client.post("/media/assemblies", form_of(steps, files), FORM_TYPE))
 
 
 class Side(Protocol):

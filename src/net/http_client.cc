@@ -160,6 +160,13 @@ tl::expected<HttpReply, HttpFailure> HttpClient::Send(const HttpCall& call) {
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETFUNCTION, OpenAllowedSocket);
     curl_easy_setopt(easy, CURLOPT_OPENSOCKETDATA, &transfer);
   }
+  if (call.insecure) {
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYPEER, 0L);
+    curl_easy_setopt(easy, CURLOPT_SSL_VERIFYHOST, 0L);
+  }
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
+  curl_blob authorities{const_cast<char*>(call.authorities.data()), call.authorities.size(), CURL_BLOB_COPY};
+  if (!call.authorities.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &authorities);
   if (call.silence_max.count() > 0) {
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, static_cast<long>(call.silence_max.count()));

@@ -37,6 +37,9 @@ struct HttpCall {
   std::function<bool()> cancelled;      // If set, asked at least once a second.
   std::chrono::seconds silence_max{0};  // Unless it is 0, how long a transfer may stand still.
 
+  bool insecure = false;         // Takes any certificate.
+  std::string_view authorities;  // Certificates in PEM, to trust in place of the system's.
+
   // In place of `body`: fills `room` with the bytes from `offset` on, and gives false to end the call.
   std::function<bool(std::uint64_t offset, std::span<char> room)> read_body;
   std::uint64_t body_bytes = 0;

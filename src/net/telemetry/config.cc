@@ -25,7 +25,8 @@ Status ReadOtlp(const ConfigNode& section, TelemetryConfig& config) {
   MANX_ASSIGN(config.otlp_url, section["url"].Text());
   const auto url = ParseUrl(config.otlp_url);
   if (!url) return section["url"].Invalid("expected a URL such as http://localhost:4318");
-  if (url->path == "/" && url->text.ends_with('/')) config.otlp_url = url->text + "v1/traces";
+  if (url->path == "/" && url->text.find('?') == std::string::npos)
+    config.otlp_url += config.otlp_url.ends_with('/') ? "v1/traces" : "/v1/traces";
   MANX_ASSIGN(const auto headers, section["headers"].Entries());
   for (const ConfigNode& header : headers) {
     MANX_ASSIGN(const std::string value, header.Text());

@@ -1,0 +1,231 @@
+#include "load/plan/workload.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "net/base64.h"
+#include "net/syntax.h"
+
+namespace manx::load {
+namespace {
+
+constexpr std::size_t kKindsMax = 100;
+constexpr std::uint64_t kRenderedBytesMax = 64 << 20;
+constexpr std::int64_t kNumberMax = std::int64_t{1} << 61;
+
+std::string AuthorityOf(const net::Url& url) {
+  const std::string host = url.host.find(':') == std::string::npos ? url.host : "[" + url.host + "]";
+  return url.port == (url.scheme == "https" ? "443" : "80") ? host : host + ":" + url.port;
+}
+
+// What stands between the scheme and the path, and the rest, both as written.
+std::pair<std::string_view, std::string_view> SplitAtPath(const net::Url& url) {
+  const std::string_view text = std::string_view(url.text).substr(url.text.find("://") + 3);
+  const std::size_t end = std::min(text.find_first_of("/?#"), text.size());
+  return {text.substr(0, end), text.substr(end)};
+}
+
+// A later header takes the place of an earlier list's with its name.
+void Overlay(std::vector<Header>& headers, const std::vector<Header>& over) {
+  for (const Header& header : over)
+    std::erase_if(headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
+  headers.insert(headers.end(), over.begin(), over.end());
+}
+
+std::vector<Header> HeadersOf(const Plan& plan, const net::Url& url, const RequestKind& kind) {
+  std::vector<Header> headers{{"Host", AuthorityOf(url)}, {"User-Agent", "manx-load/" MANX_VERSION}};
+  const std::string_view body = Trim(kind.body);
+  if (!body.empty())
+    headers.push_back(
+        {"Content-Type", body.starts_with('{') || body.starts_with('[') ? "application/json" : "text/plain"});
+  const std::string_view authority = SplitAtPath(url).first;
+  if (const std::size_t at = authority.find('@'); at != std::string_view::npos) {
+    const std::string login = net::PercentDecode(authority.substr(0, at));
+    headers.push_back(
+        {"Authorization", "Basic " + net::EncodeBase64(login.find(':') == std::string::npos ? login + ":" : login)});
+  }
+  Overlay(headers, plan.headers);
+  Overlay(headers, kind.headers);
+  return headers;
+}
+
+Setting SettingOfBody(const std::vector<Header>& headers) {
+  const auto found =
+      std::ranges::find_if(headers, [](const Header& each) { return EqualsIgnoringCase(each.name, "Content-Type"); });
+  const std::string type = found == headers.end() ? "" : Lowered(found->value);
+  if (type.find("json") != std::string::npos) return Setting::kJsonValue;
+  return type.find("x-www-form-urlencoded") != std::string::npos ? Setting::kUrl : Setting::kPlain;
+}
+
+}  // namespace
+
+std::string OriginOf(const net::Url& url) { return url.scheme + "://" + AuthorityOf(url); }
+
+Result<std::shared_ptr<const Workload>> Workload::Compile(Plan plan) {
+  auto url = net::ParseUrl(plan.url);
+  if (!url) return InvalidArgument("the target must be a URL that starts with http:// or https://");
+  MANX_ASSIGN(Schedule schedule, Schedule::Of(plan));
+  if (plan.timeout <= Nanos::zero() || plan.timeout > std::chrono::hours(1))
+    return InvalidArgument("the timeout must be above 0, and at most 1h");
+  if (plan.connections_max == 0) return InvalidArgument("there must be at least one connection");
+  if (plan.requests.empty() || plan.requests.size() > kKindsMax)
+    return InvalidArgument("a scenario has 1 to {} requests", kKindsMax);
+  const std::shared_ptr<Workload> workload(new Workload(std::move(plan), std::move(schedule), std::move(*url)));
+  for (const Variable& variable : workload->plan_.variables) {
+    if (const Status added = workload->AddSource(variable); !added)
+      return Within("variable " + Quote(variable.name), added.error());
+  }
+  for (RequestKind& kind : workload->plan_.requests) {
+    if (const Status added = workload->AddForm(kind); !added)
+      return Within("request " + Quote(kind.name), added.error());
+  }
+  return workload;
+}
+
+Status Workload::AddSource(const Variable& variable) {
+  if (variable.low > variable.high || variable.low < -kNumberMax || variable.high > kNumberMax) {
+    return InvalidArgument("its range must run upwards, within ±2^61");
+  }
+  for (const Column& column : variable.columns) {
+    if (variable.low != 0 || variable.high != std::ssize(column.cells) - 1)
+      return InvalidArgument("its columns do not fit its range");
+  }
+  Source& source = sources_.emplace_back();
+  if (variable.draw != Variable::Draw::kZipf) return {};
+  if (!std::isfinite(variable.exponent) || variable.exponent <= 0 || variable.exponent > 10)
+    return InvalidArgument("its exponent must be above 0, and at most 10");
+  source.zipf.emplace(variable.high - variable.low + 1, variable.exponent);
+  return {};
+}
+
+Status Workload::Extend(Text& text, std::string_view written, Setting setting, std::uint32_t repeat) {
+  MANX_ASSIGN(Template parsed, Template::Parse(written, setting));
+  std::uint64_t bytes = written.size();
+  for (Placeholder& placeholder : parsed.placeholders) {
+    const auto variable = std::ranges::find(plan_.variables, placeholder.variable, &Variable::name);
+    if (variable == plan_.variables.end()) {
+      std::vector<std::string> known(plan_.variables.size());
+      std::ranges::transform(plan_.variables, known.begin(), &Variable::name);
+      return InvalidArgument("unknown variable {}{}", Quote(placeholder.variable),
+                             Suggest(placeholder.variable, known));
+    }
+    const auto column = std::ranges::find(variable->columns, placeholder.column, &Column::name);
+    const bool has_column = column != variable->columns.end();
+    if (!has_column && !placeholder.column.empty())
+      return InvalidArgument("{} has no column {}", Quote(variable->name), Quote(placeholder.column));
+    if (!has_column && !variable->columns.empty())
+      return InvalidArgument("{} needs a column, as in {{{{{}.id}}}}", Quote(variable->name), variable->name);
+    if (has_column && setting == Setting::kHeader && !std::ranges::all_of(column->cells, net::FitsHeader)) {
+      return InvalidArgument("a value of {} has a line break or control character, so it cannot go in a header",
+                             Quote(variable->name));
+    }
+    bytes += placeholder.count *
+             (has_column ? std::ranges::max(column->cells, {}, &std::string::size).size() + 3 : kJsonNumberBytesMax);
+    const auto place = static_cast<std::size_t>(variable - plan_.variables.begin());
+    sources_[place].draws = std::max(sources_[place].draws, std::uint64_t{placeholder.count} * repeat);
+    placeholder.before.insert(0, std::exchange(text.rest, {}));
+    text.slots.push_back({std::move(placeholder), place, has_column ? &*column : nullptr});
+  }
+  text.rest += parsed.rest;
+  if (bytes > kRenderedBytesMax / repeat)
+    return InvalidArgument("filled in, it may have over {} bytes", kRenderedBytesMax);
+  return {};
+}
+
+std::string Workload::TargetOf(const RequestKind& kind) const {
+  if (!kind.path.empty()) return url_.path.substr(0, url_.path.find_last_not_of('/') + 1);
+  const std::string_view target = SplitAtPath(url_).second;
+  return (target.starts_with('/') ? "" : "/") + WithoutBareBytes(target.substr(0, target.find('#')));
+}
+
+Status Workload::AddForm(RequestKind& kind) {
+  if (kind.method.empty()) kind.method = kind.body.empty() ? "GET" : "POST";
+  if (!net::IsToken(kind.method)) return InvalidArgument("{} is no method", Quote(kind.method));
+  if (!std::isfinite(kind.weight) || kind.weight <= 0 || kind.weight > 1e12)
+    return InvalidArgument("its weight must be above 0");
+  if (kind.repeat == 0 || (kind.repeat > 1 && !kind.body_is_template))
+    return InvalidArgument("`repeat` needs a `body`");
+  if (!kind.path.empty() && !kind.path.starts_with('/')) return InvalidArgument("its path must start with '/'");
+  weight_ends_.push_back(kind.weight + (weight_ends_.empty() ? 0 : weight_ends_.back()));
+  Form& form = forms_.emplace_back();
+  MANX_TRY(Extend(form.head, kind.path, Setting::kUrl));
+  for (Slot& slot : form.head.slots) slot.placeholder.before = WithoutBareBytes(slot.placeholder.before);
+  form.head.rest = WithoutBareBytes(form.head.rest) + " HTTP/1.1\r\n";
+  (form.head.slots.empty() ? form.head.rest : form.head.slots.front().placeholder.before)
+      .insert(0, kind.method + " " + TargetOf(kind));
+  const std::vector<Header> headers = HeadersOf(plan_, url_, kind);
+  for (const auto& [name, value] : headers) {
+    if (!net::IsToken(name) || !net::FitsHeader(value))
+      return InvalidArgument("the header {} has a character that it cannot hold", Quote(name));
+    if (EqualsIgnoringCase(name, "Content-Length") || EqualsIgnoringCase(name, "Transfer-Encoding")) {
+      return InvalidArgument("leave out the header {}; the body's length is sent by itself", name);
+    }
+    form.head.rest += name + ": ";
+    MANX_TRY(Extend(form.head, value, Setting::kHeader));
+    form.head.rest += "\r\n";
+  }
+  if (kind.body_is_template) {
+    MANX_TRY(Extend(form.body, kind.repeat == 1 || kind.body.ends_with('\n') ? kind.body : kind.body + "\n",
+                    SettingOfBody(headers), kind.repeat));
+  } else {
+    form.body.rest = kind.body;
+  }
+  form.has_length = !kind.body.empty() || (kind.method != "GET" && kind.method != "HEAD");
+  if (Buffer room; form.head.slots.empty() && form.body.slots.empty()) form.whole = Render(forms_.size() - 1, 0, room);
+  return {};
+}
+
+SplitMix Workload::RandomFor(std::uint64_t number, std::uint64_t variable, std::uint64_t draw) const {
+  const std::uint64_t request = SplitMix(SplitMix(plan_.seed).Next() + plan_.first_number + number).Next();
+  return SplitMix(SplitMix(request + (variable << 40) + draw).Next());
+}
+
+std::size_t Workload::KindOf(std::uint64_t number) const {
+  if (weight_ends_.size() == 1) return 0;
+  const double point = ShareOf(RandomFor(number, plan_.variables.size(), 0).Next()) * weight_ends_.back();
+  return static_cast<std::size_t>(std::upper_bound(weight_ends_.begin(), weight_ends_.end() - 1, point) -
+                                  weight_ends_.begin());
+}
+
+std::int64_t Workload::Draw(std::size_t variable, std::uint64_t number, std::uint64_t draw) const {
+  const Variable& spec = plan_.variables[variable];
+  const Source& source = sources_[variable];
+  const auto count = static_cast<std::uint64_t>(spec.high - spec.low + 1);
+  if (spec.draw == Variable::Draw::kSequence)
+    return spec.low + static_cast<std::int64_t>(((plan_.first_number + number) * source.draws + draw) % count);
+  SplitMix random = RandomFor(number, variable, draw);
+  if (source.zipf) return spec.low + static_cast<std::int64_t>(std::min(source.zipf->Draw(random), count) - 1);
+  return spec.low + static_cast<std::int64_t>(static_cast<__uint128_t>(random.Next()) * count >> 64);
+}
+
+void Workload::Fill(const Text& text, std::uint64_t number, std::uint32_t repetition, Buffer& out) const {
+  for (const auto& [placeholder, variable, column] : text.slots) {
+    out.Append(placeholder.before);
+    for (std::uint32_t i = 0; i < placeholder.count; ++i) {
+      if (i > 0) out.Append(',');
+      const std::int64_t drawn = Draw(variable, number, std::uint64_t{repetition} * placeholder.count + i);
+      column == nullptr ? out.Commit(WriteJsonInt(drawn, out.Prepare(kJsonNumberBytesMax)))
+                        : AppendEscaped(column->cells[static_cast<std::size_t>(drawn)], placeholder.setting, out);
+    }
+  }
+  out.Append(text.rest);
+}
+
+std::string_view Workload::Render(std::size_t kind, std::uint64_t number, Buffer& room) const {
+  const Form& form = forms_[kind];
+  if (!form.whole.empty()) return form.whole;
+  thread_local Buffer body;
+  body.Clear();
+  for (std::uint32_t repetition = 0; repetition < plan_.requests[kind].repeat; ++repetition)
+    Fill(form.body, number, repetition, body);
+  room.Clear();
+  Fill(form.head, number, 0, room);
+  if (form.has_length) room.Append(fmt::format("Content-Length: {}\r\n", body.size()));
+  room.Append("\r\n");
+  room.Append(body.view());
+  return room.view();
+}
+
+}  // namespace manx::load
