@@ -70,6 +70,7 @@ def _at_rate(folder: Path, rate: int, options: argparse.Namespace) -> list[Resul
     say(f"{rate:,} requests/s")
     with Process(["node", Path(__file__).with_name("delay_mock.js")], folder / "mock.log") as mock:
         testers = _Testers(folder, announced_port(mock), rate, options.seconds)
+        testers.manx()  # Node compiles its server meanwhile.
         cpu = in_turn(options.rounds, {"manx": testers.manx, "vegeta": testers.vegeta})
     results = [
         compare(f"The tester's CPU a request, at {rate:,}/s", cpu["manx"], "vegeta", cpu["vegeta"], Target(1 / 5))

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <ctime>
+#include <thread>
 
 #include "base/cpu_time.h"
 #include "base/threads.h"
@@ -18,6 +19,11 @@ namespace {
 constexpr std::size_t kReadBytes = 64 << 10;
 constexpr Nanos kSleepMax = std::chrono::milliseconds(100);
 constexpr Nanos kLastChance = std::chrono::seconds(1);
+constexpr Nanos kNapMax = std::chrono::milliseconds(3);
+constexpr Nanos kLeadMax = std::chrono::milliseconds(1);
+constexpr int kServiceOverLead = 10;
+// Sockets' buffers hold this much without a read.
+constexpr std::size_t kShortReplyBytesMax = 32 << 10;
 // Of requests counted or sent in a row. Replies must be read on time even when the rate is out of reach.
 constexpr int kCountedInTurnMax = 65'536;
 constexpr int kSentInTurnMax = 256;
@@ -84,8 +90,23 @@ Status Lane::Run(Instant zero) {
     const bool done = next_ >= end_ && busy_.empty();
     Publish(now, done);
     if (done) return {};
-    ready = Wait(poller_, events, std::clamp(NextEvent() - Now(), Nanos::zero(), kSleepMax));
+    Nanos patience = std::clamp(NextEvent() - Now(), Nanos::zero(), kSleepMax);
+    if (MayNap(patience)) std::this_thread::sleep_for(std::exchange(patience, Nanos::zero()));
+    ready = Wait(poller_, events, patience);
   }
+}
+
+bool Lane::MayNap(Nanos patience) const {
+  return patience <= kNapMax && has_stamps_ && !has_long_transfers_ && !has_waiting() && dialling_.empty();
+}
+
+Nanos Lane::ArrivalOf(const Connection& connection) {
+  const auto arrival = connection.transport.arrival();
+  has_stamps_ = arrival.has_value();
+  const Nanos age = arrival ? std::chrono::system_clock::now().time_since_epoch() - *arrival : Nanos::zero();
+  const Nanos now = Now();
+  // The machine's clock may have been set meanwhile.
+  return age < Nanos::zero() || now - age < connection.since ? now : now - age;
 }
 
 Nanos Lane::NextEvent() const {
@@ -98,9 +119,10 @@ Nanos Lane::NextEvent() const {
 bool Lane::WantsConnection() const { return open() < connections_max_ && dialling_.size() < (due_ - next_) / stride_; }
 
 void Lane::NoteDue(Nanos now) {
+  const Nanos horizon = now + std::min(fastest_.value_or(Nanos::zero()) / kServiceOverLead, kLeadMax);
   for (int count = 0; due_ < end_ && count < kCountedInTurnMax; due_ += stride_, ++count) {
     const Nanos planned = schedule_.TimeOf(due_);
-    if (planned > now) return;
+    if (planned > horizon) return;
     ++tally_.effort.unfinished;
     if (planned < Nanos::zero()) continue;
     tally_.effort.lag.Record(now - planned);
@@ -212,6 +234,7 @@ void Lane::OnEvents(Connection& connection, std::uint32_t events) {
 Status Lane::Write(Connection& connection) {
   MANX_ASSIGN(const std::size_t taken, connection.transport.Write(connection.unsent));
   connection.unsent.remove_prefix(taken);
+  has_long_transfers_ |= !connection.unsent.empty();
   if (std::exchange(connection.awaits_room, !connection.unsent.empty()) != !connection.unsent.empty())
     Watch(connection, EPOLL_CTL_MOD);
   return {};
@@ -222,6 +245,7 @@ Result<bool> Lane::Read(Connection& connection, bool to_the_end) {
   for (int count = 0; count < kReadsInTurnMax; ++count) {
     MANX_ASSIGN(const auto got, connection.transport.Read(room_));
     if (!got) return false;
+    has_long_transfers_ |= *got > kShortReplyBytesMax;
     MANX_ASSIGN(const bool whole, connection.reply.Feed({room_.data(), *got}));
     if (whole || (!to_the_end && *got < room_.size())) return whole;
   }
@@ -232,10 +256,12 @@ Result<bool> Lane::Read(Connection& connection, bool to_the_end) {
 }
 
 void Lane::Conclude(Connection& connection, bool hung_up) {
-  const Nanos now = Now();
+  const Nanos now = ArrivalOf(connection);
+  fastest_ = std::min(fastest_.value_or(Nanos::max()), now - connection.since);
   const ReplyReader& reply = connection.reply;
   if (Outcomes* outcomes =
-          Count(connection.kind, connection.planned, now, FaultOf(workload_.plan().requests[connection.kind], reply))) {
+          Count(connection.kind, connection.planned, now - std::min(connection.planned, connection.since),
+                FaultOf(workload_.plan().requests[connection.kind], reply))) {
     ++outcomes->statuses[reply.status()];
     outcomes->service.Record(now - connection.since);
     if (const auto time = reply.ServerTime()) outcomes->server.Record(*time);
@@ -245,22 +271,23 @@ void Lane::Conclude(Connection& connection, bool hung_up) {
 }
 
 void Lane::Drop(Connection& connection, const std::string& cause, Nanos now) {
-  Count(connection.kind, connection.planned, now, cause);
+  Count(connection.kind, connection.planned, now - std::min(connection.planned, connection.since), cause);
   busy_.erase(connection.place);
 }
 
 void Lane::FailWaiting(const std::string& cause, Nanos now) {
-  Count(workload_.KindOf(next_), schedule_.TimeOf(next_), now, cause);
+  const Nanos planned = schedule_.TimeOf(next_);
+  Count(workload_.KindOf(next_), planned, now - planned, cause);
   next_ += stride_;
 }
 
-Outcomes* Lane::Count(std::size_t kind, Nanos planned, Nanos ended, std::string_view error) {
+Outcomes* Lane::Count(std::size_t kind, Nanos planned, Nanos latency, std::string_view error) {
   --tally_.effort.unfinished;
   if (planned < Nanos::zero()) return nullptr;
   Outcomes& outcomes = tally_.kinds[kind];
   Second& second = tally_.seconds[planned / std::chrono::seconds(1)];
-  second.latency.Record(ended - planned);
-  (error.empty() ? outcomes.good : outcomes.failed).Record(ended - planned);
+  second.latency.Record(latency);
+  (error.empty() ? outcomes.good : outcomes.failed).Record(latency);
   if (!error.empty()) {
     ++outcomes.errors[std::string(error)];
     ++second.errors;

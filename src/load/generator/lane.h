@@ -3,6 +3,10 @@
 // It is an open loop: a request falls due at its planned time whatever has become of the others. It takes any free
 // connection, new or used, and while there is none it waits. Those that wait are only a range of numbers, so a target
 // that has stopped costs no memory.
+//
+// Waking costs more than a request does, so it wakes seldom. Replies wait for the next send, where the kernel's stamp
+// still gives their true time. And requests that are close together, next to the time that the target takes, go in one
+// turn: a little early and never late, and counted from then.
 #pragma once
 
 #include <atomic>
@@ -68,6 +72,8 @@ class Lane {
   [[nodiscard]] std::size_t open() const { return dialling_.size() + idle_.size() + busy_.size(); }
   [[nodiscard]] Nanos NextEvent() const;
   [[nodiscard]] bool WantsConnection() const;
+  [[nodiscard]] bool MayNap(Nanos patience) const;
+  [[nodiscard]] Nanos ArrivalOf(const Connection& connection);
   void Move(Connection& connection, Connections& to);
   void Watch(Connection& connection, int operation) const;
   void NoteDue(Nanos now);
@@ -83,7 +89,7 @@ class Lane {
   void Drop(Connection& connection, const std::string& cause, Nanos now);
   void FailWaiting(const std::string& cause, Nanos now);
   // Null during the warm-up.
-  Outcomes* Count(std::size_t kind, Nanos planned, Nanos ended, std::string_view error);
+  Outcomes* Count(std::size_t kind, Nanos planned, Nanos latency, std::string_view error);
 
   const Workload& workload_;
   const Schedule& schedule_;
@@ -102,6 +108,9 @@ class Lane {
   Connections idle_;
   Connections busy_;
   std::vector<char> room_;
+  std::optional<Nanos> fastest_;  // Service time.
+  bool has_stamps_ = false;
+  bool has_long_transfers_ = false;  // They would stall during a nap.
   std::string dial_failure_;
   Tally tally_;
   Nanos published_at_{};

@@ -8,8 +8,10 @@
 #include <openssl/ssl.h>
 #include <unistd.h>
 
+#include <array>
 #include <cstring>
 
+#include "base/bytes.h"
 #include "base/text.h"
 
 namespace manx::load {
@@ -71,6 +73,7 @@ Status Transport::Dial(const Target& target, std::size_t address) {
   if (descriptor_ < 0) return SystemFailure(errno);
   const int on = 1;
   setsockopt(descriptor_, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  if (!target.tls) setsockopt(descriptor_, SOL_SOCKET, SO_TIMESTAMPNS, &on, sizeof on);
   if (connect(descriptor_, reinterpret_cast<const sockaddr*>(&bytes), size) != 0 && errno != EINPROGRESS)
     return SystemFailure(errno);
   if (!target.tls) return {};
@@ -125,9 +128,23 @@ Result<std::size_t> Transport::Write(std::string_view bytes) {
   return taken;
 }
 
+ssize_t Transport::Receive(std::span<char> room) {
+  iovec into{room.data(), room.size()};
+  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(timespec))> control;
+  msghdr message{.msg_iov = &into, .msg_iovlen = 1, .msg_control = control.data(), .msg_controllen = control.size()};
+  const ssize_t got = recvmsg(descriptor_, &message, 0);
+  const cmsghdr* stamp = got > 0 ? CMSG_FIRSTHDR(&message) : nullptr;
+  arrival_.reset();
+  if (stamp != nullptr && stamp->cmsg_type == SCM_TIMESTAMPNS) {
+    const auto time = LoadBytes<timespec>(reinterpret_cast<const char*>(CMSG_DATA(stamp)));
+    arrival_ = std::chrono::seconds(time.tv_sec) + Nanos(time.tv_nsec);
+  }
+  return got;
+}
+
 Result<std::optional<std::size_t>> Transport::Read(std::span<char> room) {
   if (tls_ == nullptr) {
-    const ssize_t got = recv(descriptor_, room.data(), room.size(), 0);
+    const ssize_t got = Receive(room);
     if (got >= 0) return got;
     if (errno != EAGAIN) return SystemFailure(errno);
     return std::nullopt;

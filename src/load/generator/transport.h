@@ -48,16 +48,20 @@ class Transport {
   // Nothing when there is nothing yet, and 0 at the end.
   Result<std::optional<std::size_t>> Read(std::span<char> room);
 
+  // When the kernel got the last bytes that Read() gave, by the machine's clock. It does not say so under TLS.
+  [[nodiscard]] std::optional<Nanos> arrival() const { return arrival_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   // Without TLS, a read that leaves room has taken all that had come.
   [[nodiscard]] bool has_tls() const { return tls_ != nullptr; }
 
  private:
+  ssize_t Receive(std::span<char> room);
   // Fails unless the call only has to wait.
   [[nodiscard]] Status CheckTls(int result) const;
 
   int descriptor_ = -1;
   bool connected_ = false;
+  std::optional<Nanos> arrival_;
   ssl_st* tls_ = nullptr;
 };
 
