@@ -2,16 +2,19 @@
 
 import argparse
 import json
+import os
 import shutil
 import statistics
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 from bench.harness import servers
-from bench.harness.base import BUILD, WORK, say
+from bench.harness.base import BUILD, WORK, BenchError, say
 from bench.harness.load import Report, run_load
-from bench.harness.process import Process
+from bench.harness.process import Process, stolen_seconds
 from bench.harness.report import Result, Section, Target, duration
 from bench.harness.rows import between, measure_row
 from bench.harness.servers import Server, announced_port
@@ -20,7 +23,8 @@ from bench.soak import traffic, writes
 FOLDER = WORK / "soak"
 SOAK_SECONDS = 600
 DECISION_SECONDS_MAX = 0.010
-CAPACITY = "p99<100ms,errors<0.1%"
+# The median, because a virtual machine's pauses would fail a trial by its tail long before the server is full.
+CAPACITY = "p50<50ms,errors<0.1%"
 QUICK_SECONDS = 1
 RECOVERY_SECONDS_MAX = 5
 CALM_SECONDS = 20
@@ -45,6 +49,17 @@ def _tail(figures: dict[str, float]) -> str:
     return ", ".join(f"{name} {duration(figures[name] / 1e3)}" for name in ("p50", "p99", "p99.9", "max"))
 
 
+@contextmanager
+def _on_cores(cores: list[int]) -> Iterator[None]:
+    """For the processes that start meanwhile."""
+    before = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, cores)
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, before)
+
+
 def _run_beside(server: Server, name: str, scenario: object, seconds: int, port: int, path: str) -> list[Report]:
     """Also asks `path` at `port` 200 times a second, from a tester of its own."""
     probe = {"rate": 200, "duration": f"{seconds}s", "requests": {"probe": {"path": path}}}
@@ -58,9 +73,12 @@ def _soak(server: Server, seconds: int) -> tuple[Report, list[Result]]:
     say(f"{traffic.RATE:,} requests/s for {seconds} s")
     scenario = traffic.scenario() | {"rate": traffic.RATE, "duration": f"{seconds}s", "warm_up": "10s"}
     with Process([BUILD / "bench" / "bare_epoll", "{}"], FOLDER / "bare_epoll.log") as bare:
+        stolen = stolen_seconds()
         report, floor = _run_beside(server, "soak", scenario, seconds, announced_port(bare), "/")
+        stolen = stolen_seconds() - stolen
     decisions = report["by_request"]["decision"]
     note = f"{_tail(decisions['latency_ms'])}. A bare epoll loop meanwhile: {_tail(floor['latency_ms'])}."
+    note += f" The hypervisor withheld {stolen:.1f} s of CPU."
     results = [_bounded("p99.9 of decisions", decisions["latency_ms"]["p99.9"] / 1e3, DECISION_SECONDS_MAX, note)]
     results += [
         Result(name, _tail(each["latency_ms"])) for name, each in report["by_request"].items() if name != "decision"
@@ -89,9 +107,9 @@ def _overload(server: Server, capacity: float, seconds: int, soak: Report) -> tu
     causes = report["error_causes"]
     others = {cause: count for cause, count in causes.items() if cause not in ("status 503", "status 429")}
     answers = f"{report['requests'] - report['errors']:,} served, {report['errors']:,} not"
-    results = [
-        Result("Twice that", answers, note=f"{causes}. {report['warnings']}", error=str(others) if others else "")
-    ]
+    fault = str(others) if others else "" if causes else "nothing was refused, so this was no overload"
+    note = ", ".join(f"{cause}: {count:,}" for cause, count in causes.items())
+    results = [Result("Twice that", answers, note=". ".join([note, *report["warnings"]]), error=fault)]
     if report["errors"]:
         results.append(_bounded("p99 of the refusals", report["failed_latency_ms"]["p99"] / 1e3, QUICK_SECONDS))
     results.append(_bounded("p99 of all requests", report["latency_ms"]["p99"] / 1e3, QUICK_SECONDS))
@@ -105,15 +123,21 @@ def _overload(server: Server, capacity: float, seconds: int, soak: Report) -> tu
 
 
 def _measure(data: Path, options: argparse.Namespace) -> list[Result]:
-    start = partial(servers.manx, data, json.dumps(traffic.config()), None, options.threads)
-    with start() as server:
+    start = partial(servers.manx, data, json.dumps(traffic.config()), None)
+    cores = sorted(os.sched_getaffinity(0))
+    if len(cores) < 2:
+        raise BenchError("the soak needs two cores")
+    with start(options.threads) as server:
         traffic.fill(server.port)
         soak, results = _soak(server, options.seconds)
+    # On shared cores, a tester at twice the rate would take from the server the very capacity that was measured.
+    own = min(options.threads, len(cores) // 2)
+    with _on_cores(cores[:own]), start(own) as server, _on_cores(cores[own:]):
         capacity = _capacity(server)
-        results.append(Result(f"Capacity for this mix, at {CAPACITY}", f"{capacity:,.0f} requests/s"))
+        results.append(Result(f"Capacity for this mix, at {CAPACITY}", f"{capacity:,.0f} requests/s on {own} core(s)"))
         before = writes.held(server)
         overload, verdicts = _overload(server, capacity, options.overload_seconds, soak)
-    with start() as server:
+    with start(options.threads) as server:
         return results + verdicts + writes.compare_writes(before, writes.held(server), overload)
 
 

@@ -8,8 +8,9 @@
 
 namespace manx {
 
-// Tells lasting overload from a burst or a pause: only when every wait of a whole second was too long is work refused,
-// and only until a second has passed without such a wait. One thread uses it at a time.
+// Tells lasting overload from a burst or a pause: only when every wait of a whole second was over `wait_max` is work
+// refused. From then on a fifth of that is too long, so that the queue drains and what is served is served quickly,
+// until a second has passed without such a wait. One thread uses it at a time.
 class Congestion {
  public:
   using Instant = std::chrono::steady_clock::time_point;
@@ -21,21 +22,23 @@ class Congestion {
 
   // Something that has waited from `since` gets its turn.
   void Observe(Instant since, Instant now) {
-    if (!IsLong(since, now)) return long_since_.reset();
+    if (now < until_ && IsOver(since, now, wait_max_ / kStrictness)) until_ = now + kPatience;
+    if (!IsOver(since, now, wait_max_)) return long_since_.reset();
     if (!long_since_) long_since_ = now;
-    if (now - *long_since_ >= kPatience || now < until_) until_ = now + kPatience;
+    if (now - *long_since_ >= kPatience) until_ = now + kPatience;
   }
 
   // Whether to refuse work while `waiting` others wait, the first of them from `since`.
   [[nodiscard]] bool Refuses(std::size_t waiting, Instant since, Instant now) const {
-    return now < until_ && waiting >= kWaitingMin && IsLong(since, now);
+    return now < until_ && waiting >= kWaitingMin && IsOver(since, now, wait_max_ / kStrictness);
   }
 
  private:
   static constexpr std::chrono::seconds kPatience{1};
+  static constexpr int kStrictness = 5;
 
-  [[nodiscard]] bool IsLong(Instant since, Instant now) const {
-    return std::chrono::floor<Duration>(now - since) > wait_max_;
+  static bool IsOver(Instant since, Instant now, Duration wait) {
+    return std::chrono::floor<Duration>(now - since) > wait;
   }
 
   const Duration wait_max_;

@@ -20,12 +20,12 @@ TEST(Congestion, APauseOrBurstsRefuseNothing) {
 TEST(Congestion, LastingWaitsRefuseTheExcessUntilTheyEnd) {
   Congestion congestion(milliseconds(100));
   for (int now = 0; now <= 1000; now += 10) congestion.Observe(At(now - 101), At(now));
-  EXPECT_TRUE(congestion.Refuses(128, At(899), At(1000)));
+  EXPECT_TRUE(congestion.Refuses(128, At(979), At(1000)));
   EXPECT_FALSE(congestion.Refuses(127, At(899), At(1000)));
-  EXPECT_FALSE(congestion.Refuses(128, At(900), At(1000)));
+  EXPECT_FALSE(congestion.Refuses(128, At(980), At(1000)));
   // The refusals shorten some waits, which must not end them.
   congestion.Observe(At(1500), At(1500));
-  congestion.Observe(At(1600), At(1800));
+  congestion.Observe(At(1779), At(1800));
   EXPECT_TRUE(congestion.Refuses(128, At(0), At(2799)));
   EXPECT_FALSE(congestion.Refuses(128, At(0), At(2800)));
 }

@@ -1,6 +1,5 @@
 #include "net/server.h"
 
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -8,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/descriptors.h"
 #include "base/logging.h"
 #include "net/reply.h"
 #include "net/shard.h"
@@ -20,13 +20,6 @@ namespace {
 constexpr std::size_t kReservedFiles = 1024;
 // Connections that are being told 503. Any beyond these are closed without a word.
 constexpr std::size_t kTurnedAwayMax = 256;
-
-std::size_t RaiseFileLimit() {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  const rlimit raised{files.rlim_max, files.rlim_max};
-  return setrlimit(RLIMIT_NOFILE, &raised) == 0 ? raised.rlim_cur : files.rlim_cur;
-}
 
 void RunOn(EventLoop& loop, const std::function<void()>& task) {
   const auto packaged = std::make_shared<std::packaged_task<void()>>(task);
@@ -51,6 +44,7 @@ struct Server::State {
       LogWarning("the limit of {} open files leaves room for {} connections; raise it with ulimit -n", files,
                  connections_max);
     }
+    MakeRoomForFiles(files - spare + turned_away_max + connections_max);
     // Streams last, and a public key opens them. The remaining tenth keeps requests, such as a kill switch, possible.
     site.event_streams_max = connections_max * 9 / 10;
     for (std::size_t i = 0; i < site.options.threads; ++i) shards.push_back(std::make_unique<Shard>(site, i));

@@ -1,12 +1,10 @@
 #include "load/generator/generator.h"
 
-#include <fcntl.h>
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <future>
+
+#include "base/descriptors.h"
 
 namespace manx::load {
 namespace {
@@ -16,14 +14,8 @@ constexpr std::size_t kSpareFiles = 64;
 
 // Gives how many of `wanted` connections the process may have.
 std::size_t MakeRoomFor(std::size_t wanted) {
-  rlimit files{};
-  getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &files);
-  const std::size_t allowed =
-      std::min<std::size_t>(wanted, std::max<rlim_t>(files.rlim_max, kSpareFiles + 1) - kSpareFiles);
-  // The kernel stops a thread for tens of milliseconds whenever the table of descriptors grows, so it grows now.
-  close(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, static_cast<int>(allowed + kSpareFiles - 1)));
+  const std::size_t allowed = std::min(wanted, std::max(RaiseFileLimit(), kSpareFiles + 1) - kSpareFiles);
+  MakeRoomForFiles(allowed + kSpareFiles);
   return allowed;
 }
 
