@@ -28,6 +28,8 @@ CAPACITY = "p50<50ms,errors<0.1%"
 QUICK_SECONDS = 1
 RECOVERY_SECONDS_MAX = 5
 CALM_SECONDS = 20
+# Enough for twice the capacity to be sent on time, and within the server's `connections_max`.
+CONNECTIONS = 9000
 
 
 def add_options(parser: argparse.ArgumentParser) -> None:
@@ -63,10 +65,10 @@ def _on_cores(cores: list[int]) -> Iterator[None]:
 def _run_beside(server: Server, name: str, scenario: object, seconds: int, port: int, path: str) -> list[Report]:
     """Also asks `path` at `port` 200 times a second, from a tester of its own."""
     probe = {"rate": 200, "duration": f"{seconds}s", "requests": {"probe": {"path": path}}}
-    page = ("--html", FOLDER / f"{name}.html")
+    more = ("--html", FOLDER / f"{name}.html", "--connections", CONNECTIONS)
     with ThreadPoolExecutor() as pool:
         beside = pool.submit(run_load, port, FOLDER / f"{name}-probe.json", probe, seconds=seconds)
-        return [run_load(server.port, FOLDER / f"{name}.json", scenario, *page, seconds=seconds), beside.result()]
+        return [run_load(server.port, FOLDER / f"{name}.json", scenario, *more, seconds=seconds), beside.result()]
 
 
 def _soak(server: Server, seconds: int) -> tuple[Report, list[Result]]:
@@ -110,9 +112,13 @@ def _overload(server: Server, capacity: float, seconds: int, soak: Report) -> tu
     fault = str(others) if others else "" if causes else "nothing was refused, so this was no overload"
     note = ", ".join(f"{cause}: {count:,}" for cause, count in causes.items())
     results = [Result("Twice that", answers, note=". ".join([note, *report["warnings"]]), error=fault)]
-    if report["errors"]:
-        results.append(_bounded("p99 of the refusals", report["failed_latency_ms"]["p99"] / 1e3, QUICK_SECONDS))
-    results.append(_bounded("p99 of all requests", report["latency_ms"]["p99"] / 1e3, QUICK_SECONDS))
+    results.append(Result("Latency, from the planned time", _tail(report["latency_ms"])))
+    results.append(Result("From the sending", _tail(report["service_ms"])))
+    # A tester whose thread is full keeps a queue of its own, which no server could shorten.
+    if any("% busy" in warning for warning in report["warnings"]):
+        results.append(_bounded("p99 from the sending", report["service_ms"]["p99"] / 1e3, QUICK_SECONDS))
+    else:
+        results.append(_bounded("p99 from the planned time", report["latency_ms"]["p99"] / 1e3, QUICK_SECONDS))
     unanswered = str(health["error_causes"]) if health["errors"] else ""
     results.append(Result("`/health` meanwhile", _tail(health["latency_ms"]), error=unanswered))
     usual = statistics.median(second["latency_ms"]["p90"] for second in soak["seconds"])

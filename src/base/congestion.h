@@ -8,7 +8,7 @@
 
 namespace manx {
 
-// Tells lasting overload from a burst or a pause: only when every wait of a whole second was over `wait_max` is work
+// Tells lasting overload from a burst or a pause: only when every wait of half a second was over `wait_max` is work
 // refused. From then on a fifth of that is too long, so that the queue drains and what is served is served quickly,
 // until a second has passed without such a wait. One thread uses it at a time.
 class Congestion {
@@ -22,10 +22,10 @@ class Congestion {
 
   // Something that has waited from `since` gets its turn.
   void Observe(Instant since, Instant now) {
-    if (now < until_ && IsOver(since, now, wait_max_ / kStrictness)) until_ = now + kPatience;
+    if (now < until_ && IsOver(since, now, wait_max_ / kStrictness)) until_ = now + kMemory;
     if (!IsOver(since, now, wait_max_)) return long_since_.reset();
     if (!long_since_) long_since_ = now;
-    if (now - *long_since_ >= kPatience) until_ = now + kPatience;
+    if (now - *long_since_ >= kPatience) until_ = now + kMemory;
   }
 
   // Whether to refuse work while `waiting` others wait, the first of them from `since`.
@@ -34,7 +34,8 @@ class Congestion {
   }
 
  private:
-  static constexpr std::chrono::seconds kPatience{1};
+  static constexpr std::chrono::milliseconds kPatience{500};
+  static constexpr std::chrono::seconds kMemory{1};
   static constexpr int kStrictness = 5;
 
   static bool IsOver(Instant since, Instant now, Duration wait) {

@@ -12,14 +12,14 @@ Congestion::Instant At(int millis) { return Congestion::Instant(std::chrono::hou
 TEST(Congestion, APauseOrBurstsRefuseNothing) {
   Congestion congestion(milliseconds(100));
   for (int now = 5000; now < 9000; ++now) {
-    congestion.Observe(At(now % 900 == 0 ? now : 0), At(now));
+    congestion.Observe(At(now % 500 == 0 ? now : 0), At(now));
     ASSERT_FALSE(congestion.Refuses(1000, At(0), At(now)));
   }
 }
 
 TEST(Congestion, LastingWaitsRefuseTheExcessUntilTheyEnd) {
   Congestion congestion(milliseconds(100));
-  for (int now = 0; now <= 1000; now += 10) congestion.Observe(At(now - 101), At(now));
+  for (int now = 500; now <= 1000; now += 10) congestion.Observe(At(now - 101), At(now));
   EXPECT_TRUE(congestion.Refuses(128, At(979), At(1000)));
   EXPECT_FALSE(congestion.Refuses(127, At(899), At(1000)));
   EXPECT_FALSE(congestion.Refuses(128, At(980), At(1000)));

@@ -177,35 +177,35 @@ Status Workload::AddForm(RequestKind& kind) {
   return {};
 }
 
-SplitMix Workload::RandomFor(std::uint64_t number, std::uint64_t variable, std::uint64_t draw) const {
-  const std::uint64_t request = SplitMix(SplitMix(plan_.seed).Next() + plan_.first_number + number).Next();
-  return SplitMix(SplitMix(request + (variable << 40) + draw).Next());
+Workload::Turn Workload::TurnOf(std::uint64_t number) const {
+  number += plan_.first_number;
+  return {number, SplitMix(SplitMix(plan_.seed).Next() + number).Next()};
 }
 
 std::size_t Workload::KindOf(std::uint64_t number) const {
   if (weight_ends_.size() == 1) return 0;
-  const double point = ShareOf(RandomFor(number, plan_.variables.size(), 0).Next()) * weight_ends_.back();
+  const double point = ShareOf(TurnOf(number).RandomFor(plan_.variables.size(), 0).Next()) * weight_ends_.back();
   return static_cast<std::size_t>(std::upper_bound(weight_ends_.begin(), weight_ends_.end() - 1, point) -
                                   weight_ends_.begin());
 }
 
-std::int64_t Workload::Draw(std::size_t variable, std::uint64_t number, std::uint64_t draw) const {
+inline std::int64_t Workload::Draw(std::size_t variable, Turn turn, std::uint64_t draw) const {
   const Variable& spec = plan_.variables[variable];
   const Source& source = sources_[variable];
   const auto count = static_cast<std::uint64_t>(spec.high - spec.low + 1);
   if (spec.draw == Variable::Draw::kSequence)
-    return spec.low + static_cast<std::int64_t>(((plan_.first_number + number) * source.draws + draw) % count);
-  SplitMix random = RandomFor(number, variable, draw);
+    return spec.low + static_cast<std::int64_t>((turn.number * source.draws + draw) % count);
+  SplitMix random = turn.RandomFor(variable, draw);
   if (source.zipf) return spec.low + static_cast<std::int64_t>(std::min(source.zipf->Draw(random), count) - 1);
   return spec.low + static_cast<std::int64_t>(static_cast<__uint128_t>(random.Next()) * count >> 64);
 }
 
-void Workload::Fill(const Text& text, std::uint64_t number, std::uint32_t repetition, Buffer& out) const {
+void Workload::Fill(const Text& text, Turn turn, std::uint32_t repetition, Buffer& out) const {
   for (const auto& [placeholder, variable, column] : text.slots) {
     out.Append(placeholder.before);
     for (std::uint32_t i = 0; i < placeholder.count; ++i) {
       if (i > 0) out.Append(',');
-      const std::int64_t drawn = Draw(variable, number, std::uint64_t{repetition} * placeholder.count + i);
+      const std::int64_t drawn = Draw(variable, turn, std::uint64_t{repetition} * placeholder.count + i);
       column == nullptr ? out.Commit(WriteJsonInt(drawn, out.Prepare(kJsonNumberBytesMax)))
                         : AppendEscaped(column->cells[static_cast<std::size_t>(drawn)], placeholder.setting, out);
     }
@@ -218,10 +218,11 @@ std::string_view Workload::Render(std::size_t kind, std::uint64_t number, Buffer
   if (!form.whole.empty()) return form.whole;
   thread_local Buffer body;
   body.Clear();
+  const Turn turn = TurnOf(number);
   for (std::uint32_t repetition = 0; repetition < plan_.requests[kind].repeat; ++repetition)
-    Fill(form.body, number, repetition, body);
+    Fill(form.body, turn, repetition, body);
   room.Clear();
-  Fill(form.head, number, 0, room);
+  Fill(form.head, turn, 0, room);
   if (form.has_length) room.Append(fmt::format("Content-Length: {}\r\n", body.size()));
   room.Append("\r\n");
   room.Append(body.view());

@@ -50,6 +50,15 @@ class Workload {
     bool has_length = false;
     std::string whole;  // Of a request that never changes.
   };
+  // All that one request's values depend on.
+  struct Turn {
+    [[nodiscard]] SplitMix RandomFor(std::uint64_t variable, std::uint64_t draw) const {
+      return SplitMix(seed + (variable << 40) + draw);
+    }
+
+    std::uint64_t number;
+    std::uint64_t seed;
+  };
   struct Source {
     std::optional<Zipf> zipf;
     std::uint64_t draws = 1;  // The most in one request.
@@ -62,9 +71,9 @@ class Workload {
   Status AddForm(RequestKind& kind);
   Status Extend(Text& text, std::string_view written, Setting setting, std::uint32_t repeat = 1);
   [[nodiscard]] std::string TargetOf(const RequestKind& kind) const;
-  [[nodiscard]] SplitMix RandomFor(std::uint64_t number, std::uint64_t variable, std::uint64_t draw) const;
-  [[nodiscard]] std::int64_t Draw(std::size_t variable, std::uint64_t number, std::uint64_t draw) const;
-  void Fill(const Text& text, std::uint64_t number, std::uint32_t repetition, Buffer& out) const;
+  [[nodiscard]] Turn TurnOf(std::uint64_t number) const;
+  [[nodiscard]] std::int64_t Draw(std::size_t variable, Turn turn, std::uint64_t draw) const;
+  void Fill(const Text& text, Turn turn, std::uint32_t repetition, Buffer& out) const;
 
   Plan plan_;
   Schedule schedule_;

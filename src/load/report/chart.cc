@@ -12,7 +12,7 @@ namespace manx::load {
 namespace {
 
 constexpr double kLeft = 62;
-constexpr double kRight = 24;
+constexpr double kRight = 40;
 constexpr double kTop = 10;
 constexpr double kBottom = 24;
 constexpr double kLogFloor = 1e-6;

@@ -32,7 +32,8 @@ svg { display: block; width: 100% } text { font-size: 12px; fill: var(--soft) } 
 polyline { fill: none; stroke: currentColor; stroke-width: 1.6; stroke-linejoin: round } circle { fill: currentColor }
 .a { color: var(--a) } .b { color: var(--b) } .c { color: var(--c) } .d { color: var(--d) } .bad { color: var(--bad) }
 .legend span { margin-right: 1.1rem; font-size: 13px; white-space: nowrap } .legend span::before { content: "━ " }
-.many { display: grid; grid-template-columns: repeat(auto-fill, minmax(290px, 1fr)); gap: 1.2rem; margin-top: .8rem }
+.many { display: grid; grid-template-columns: repeat(auto-fill, minmax(290px, 1fr)); gap: 1.2rem; margin: .8rem 0 }
+.many svg { max-width: 360px }
 figure { margin: 0; display: flex; flex-direction: column; justify-content: space-between } figcaption { font-size: 13px }
 </style>)";
 
