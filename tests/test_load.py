@@ -64,7 +64,7 @@ def test_timeouts_count_in_the_latency(tmp_path):
             tmp_path, f"http://127.0.0.1:{silent.getsockname()[1]}", "--rate 50 --duration 200ms --timeout 300ms"
         )
     assert (report["requests"], report["errors"], report["latency_ms"]["p50"] >= 300) == (10, 10, True)
-    assert report["service_ms"]["p50"] is None
+    assert report["service_ms"]["max"] > 200
 
 
 def test_a_port_that_refuses_meets_no_bound_on_latency(tmp_path):

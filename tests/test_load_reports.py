@@ -62,12 +62,21 @@ def test_metrics_elsewhere_get_none_of_the_runs_headers(site, serve, tmp_path):
     assert report["target_cpu_ms"] > 0
 
 
+def test_metrics_get_the_urls_login_and_a_failure_to_read_them_is_a_warning(site, tmp_path):
+    web = site(lambda request: 500 if request.path == "/metrics" else 200)
+    report = load(tmp_path, web.url.replace("://", "://a:b@"), "--duration 100ms --metrics /metrics")
+    assert {request.headers["Authorization"] for request in web.requests} == {"Basic YTpi"}
+    assert any("could not be read (status 500)" in warning for warning in report["warnings"])
+
+
 def compare(folder, *runs):
     """Each run is a list of milliseconds by second, or that and its errors."""
     for number, run in enumerate(runs):
         millis, errors = run if isinstance(run, tuple) else (run, 0)
         seconds = [{"latency_ms": dict.fromkeys(("p50", "p90", "p99"), float(each))} for each in millis]
-        (folder / f"{number}.json").write_text(json.dumps({"requests": 10_000, "errors": errors, "seconds": seconds}))
+        whole = {f"p{rank}": float(np.percentile(millis, rank)) for rank in (50, 90, 99)}
+        report = {"requests": 10_000, "errors": errors, "latency_ms": whole, "seconds": seconds}
+        (folder / f"{number}.json").write_text(json.dumps(report))
     done = run_manx("load", "compare", "--json", *(folder / f"{number}.json" for number in range(len(runs))))
     changes = {change["figure"]: change for change in json.loads(done.stdout)}
     assert done.returncode == any(change["verdict"] == "regression" for change in changes.values())
@@ -95,6 +104,12 @@ def test_several_runs_a_side_take_in_the_drift_between_runs(tmp_path):
     runs = [[level] * 10 for level in (10, 14, 14, 11, 11, 15)]
     assert compare(tmp_path, *runs[:2])["p50"]["verdict"] == "regression"
     assert compare(tmp_path, *runs)["p50"]["verdict"] == "within noise"
+
+
+def test_a_stall_in_a_long_run_is_not_averaged_away(tmp_path):
+    steady, stalling = [10] * 600, [10] * 300 + [20] * 9 + [10] * 291
+    assert compare(tmp_path, steady, stalling)["p99"]["verdict"] == "within noise"
+    assert compare(tmp_path, *[steady, stalling] * 3)["p99"]["verdict"] == "regression"
 
 
 def test_more_errors_are_a_regression(tmp_path):

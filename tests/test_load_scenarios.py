@@ -9,7 +9,7 @@ from urllib.parse import parse_qsl, unquote
 
 import pytest
 from harness import MANX, run_manx, wait_until
-from load_runs import arguments_for, load, start_load
+from load_runs import arguments_for, load, report_in, start_load
 from scipy.stats import chisquare, zipfian
 
 MIX = """
@@ -100,6 +100,29 @@ def test_a_worker_stops_when_its_command_has_gone(site, tmp_path, worker):
     wait_until(lambda: "command has gone" in (tmp_path / "worker0.log").read_text())
 
 
+def test_a_lost_worker_leaves_a_report_of_what_was_measured(site, tmp_path, worker):
+    web = site(lambda _: 200)
+    (lost, first), (_, second) = worker(), worker()
+    with start_load(tmp_path, web.url, f"--duration 1h --workers {first},{second} --key se${{same}}") as tester:
+        wait_until(lambda: len(web.requests) > 200)
+        lost.kill()
+    report = report_in(tmp_path)
+    assert (tester.returncode, report["interrupted"], report["requests"] > 0) == (1, True, True)
+    assert any(f"the worker {first} failed" in warning for warning in report["warnings"])
+
+
+def test_a_path_keeps_the_urls_query_and_plain_text_stays_plain(site, tmp_path):
+    (tmp_path / "rows.csv").write_text("a\n1\n")
+    variables = {"text": {"choice": ["a b"]}, "unused": {"csv": "rows.csv"}}
+    requests = {"x": {"path": "/x", "method": "put", "body": "{{text}}"}, "y": {"path": "/y?q={{text}}"}}
+    web = site(lambda _: 200)
+    load(tmp_path, f"{web.url}/v1?key=k", "--duration 300ms", scenario={"variables": variables, "requests": requests})
+    assert {(each.method, each.path, *each.query.values(), each.body) for each in web.requests} == {
+        ("PUT", "/v1/x", "k", b"a b"),
+        ("GET", "/v1/y", "a b", "k", b""),
+    }
+
+
 def test_values_from_a_spreadsheet_stay_values(site, tmp_path):
     rows = [("1", 'a "b" & c/d?'), ("02", "größe\\"), ("3.5", "{{n}}")]
     lines = ["User ID;Query;Unused", *(f'{id};"{query.replace(chr(34), chr(34) * 2)}";' for id, query in rows)]
@@ -166,6 +189,7 @@ def test_checks_and_requirements_by_request(site, tmp_path):
         ("requests: {r: {path: '/{{v.b}}'}}\nvariables: {v: {csv: rows.csv}}", "rows.csv.*'b'"),
         ("requests: {r: {headers: {A: '{{v.a}}'}}}\nvariables: {v: {csv: rows.csv}}", "line break"),
         ("requests: {r: {body: '{{v*999999}}', repeat: 999}}\nvariables: {v: {uniform: [1, 2]}}", "bytes"),
+        ("requests: {r: {path: '/{{v}}'}, s: {body: '{{v*9}}'}}\nvariables: {v: {sequence: [1, 9]}}", "its own"),
         ("requests: {r: {}}\nstages: [{rate: 0, duration: 1s}]", "rate is 0"),
         ("requests: {r: {}}\nstages: [{rate: 1}]", "duration"),
         ("requests: {r: {}}\nrequire: 's:p99<1s'", "names no request"),

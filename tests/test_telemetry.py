@@ -41,12 +41,14 @@ def test_json_logs_name_the_request_and_no_secret(serve, logged, count):
     server = serve(f"telemetry: {{log_format: json, log_requests: {logged}}}")
     good = server.get("/health?hush", {"traceparent": f"00-{TRACE}-{PARENT}-00"}).headers["X-Request-Id"]
     bad = server.get("/media/assemblies/hush-hush").headers["X-Request-Id"]
+    server.get("/hush")
     server.stop()
     lines = [json.loads(line) for line in server.log.splitlines()]
     assert [line["trace_id"] for line in lines if line.get("request_id") == good] == [TRACE] * count
     (line,) = (line for line in lines if line.get("request_id") == bad)
     assert (line["message"], line["status"], line["level"]) == ("GET /media/assemblies/{id}", 404, "info")
     assert 0 <= line["queue_ms"] <= line["duration_ms"]
+    assert "a request for no route" in server.log
     assert "hush" not in server.log
 
 

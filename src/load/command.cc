@@ -55,13 +55,17 @@ Result<Plan> PlanOf(const Options& options, Scenario& scenario) {
 // The run's headers may hold a key, so they go to the target's own origin only.
 Status SetMetrics(const Options& options, const Plan& plan, Setup& setup) {
   if (options.metrics == "off" || (options.metrics.empty() && !options.html)) return {};
-  const std::string origin = OriginOf(net::ParseUrl(plan.url).value_or(net::Url()));
+  const net::Url target = net::ParseUrl(plan.url).value_or(net::Url());
+  const std::string origin = OriginOf(target);
   setup.metrics_url = options.metrics.empty()            ? origin + "/metrics"
                       : options.metrics.starts_with('/') ? origin + options.metrics
                                                          : options.metrics;
   const auto url = net::ParseUrl(setup.metrics_url);
   if (!url) return InvalidArgument("--metrics takes a URL, a path or `off`");
-  for (const Header& header : plan.headers) {
+  std::vector<Header> headers = plan.headers;
+  const auto authorizes = [](const Header& each) { return EqualsIgnoringCase(each.name, "Authorization"); };
+  if (const auto login = LoginOf(target); login && std::ranges::none_of(headers, authorizes)) headers.push_back(*login);
+  for (const Header& header : headers) {
     const bool is_about_bodies =
         Lowered(header.name).starts_with("accept") || Lowered(header.name).starts_with("content-");
     if (OriginOf(*url) == origin && !is_about_bodies && header.value.find("{{") == std::string::npos)
@@ -150,12 +154,15 @@ Status RunLoad(const Options& options, std::size_t cores) {
   MANX_ASSIGN(Scenario scenario, ScenarioOf(options));
   MANX_ASSIGN(const Plan plan, PlanOf(options, scenario));
   MANX_ASSIGN(const Setup setup, SetupOf(options, scenario, plan, cores));
+  if (options.html && (options.html == "-" || options.html == options.json))
+    return InvalidArgument("--html needs a file of its own");
   MANX_TRY(CheckWritable(options.json));
   MANX_TRY(CheckWritable(options.html));
   const Interruption interruption;
   MANX_ASSIGN(const Report report,
               options.find_max ? FindMax(plan, options.rate_max, setup, interruption) : Run(plan, setup, interruption));
   MANX_TRY(Publish(report, options));
+  if (!report.breakdown.empty()) return Fail(ErrorCode::kIo, "{}", report.breakdown);
   if (report.interrupted) return Fail(ErrorCode::kUnavailable, "interrupted");
   if (!report.met()) return InvalidArgument("a requirement was missed");
   return {};

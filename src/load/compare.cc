@@ -29,7 +29,8 @@ struct RunFigures {
   double cpu_ms = 0;  // 0 when it is not known.
   bool generator_was_limit = false;
   std::size_t length = 0;
-  std::array<std::vector<double>, kFigures.size()> by_second;  // Logarithms of milliseconds.
+  std::array<std::vector<double>, kFigures.size()> by_second;  // This and the next are logarithms of milliseconds.
+  std::array<double, kFigures.size()> whole{};
 };
 using Side = std::vector<RunFigures>;
 
@@ -66,6 +67,10 @@ Result<RunFigures> ReadRun(const std::filesystem::path& file) {
     }
     if (run.by_second[i].size() < 2 || run.requests == 0)
       return InvalidArgument("{} covers less than two seconds, which shows nothing of the noise", file.string());
+    double millis = 0;
+    if (!found((*root)["latency_ms"][kFigures[i]], millis) || millis <= 0)
+      return InvalidArgument("{} has no {}", file.string(), kFigures[i]);
+    run.whole[i] = std::log(millis);
   }
   return run;
 }
@@ -74,11 +79,19 @@ double Mean(std::span<const double> values) {
   return std::reduce(values.begin(), values.end()) / static_cast<double>(values.size());
 }
 
-std::vector<double> Observations(const Side& side, std::size_t figure) {
+bool HasManyRuns(const std::array<Side, 2>& sides) { return std::min(sides[0].size(), sides[1].size()) >= kRunsMin; }
+
+std::vector<double> WholeRuns(const Side& side, std::size_t figure) {
+  std::vector<double> observations(side.size());
+  std::ranges::transform(side, observations.begin(), [&](const RunFigures& run) { return run.whole[figure]; });
+  return observations;
+}
+
+std::vector<double> Blocks(const Side& side, std::size_t figure) {
   std::vector<double> observations;
   for (const RunFigures& run : side) {
     const std::span<const double> seconds = run.by_second[figure];
-    const std::size_t blocks = side.size() >= kRunsMin ? 1 : std::min(seconds.size(), kBlocksMax);
+    const std::size_t blocks = std::min(seconds.size(), kBlocksMax);
     for (std::size_t block = 0; block < blocks; ++block) {
       const std::size_t begin = seconds.size() * block / blocks;
       observations.push_back(Mean(seconds.subspan(begin, seconds.size() * (block + 1) / blocks - begin)));
@@ -137,11 +150,26 @@ Change CompareErrors(const std::array<Side, 2>& sides) {
   return {"errors", shares[0], shares[1], low, high, VerdictOf(low, high, kErrorShareMin, kErrorShareMin)};
 }
 
+Change CompareLatency(const std::array<Side, 2>& sides, std::size_t figure, double threshold) {
+  const std::vector<double> before = WholeRuns(sides[0], figure);
+  const std::vector<double> after = WholeRuns(sides[1], figure);
+  if (HasManyRuns(sides)) return CompareTimes(kFigures[figure], before, after, threshold);
+  Change change = CompareTimes(kFigures[figure], Blocks(sides[0], figure), Blocks(sides[1], figure), threshold);
+  // A stall hardly moves the typical second.
+  if (change.verdict != "regression" && std::expm1(Mean(after) - Mean(before)) > std::max(change.high, threshold)) {
+    const auto spell = [](double log_millis) { return SpellTime(Nanos(std::llround(std::exp(log_millis) * 1e6))); };
+    fmt::print(stderr,
+               "warning: the whole run's {} rose from {} to {}; three pairs of runs would tell if that recurs\n",
+               change.figure, spell(Mean(before)), spell(Mean(after)));
+    change.verdict = "within noise";
+  }
+  return change;
+}
+
 std::vector<Change> Compare(const std::array<Side, 2>& sides, double threshold) {
   std::vector<Change> changes;
   changes.reserve(kFigures.size() + 2);
-  for (std::size_t i = 0; i < kFigures.size(); ++i)
-    changes.push_back(CompareTimes(kFigures[i], Observations(sides[0], i), Observations(sides[1], i), threshold));
+  for (std::size_t i = 0; i < kFigures.size(); ++i) changes.push_back(CompareLatency(sides, i, threshold));
   std::array<std::vector<double>, 2> cpu;
   for (std::size_t i = 0; i < 2; ++i) {
     for (const RunFigures& run : sides[i]) {
@@ -196,6 +224,7 @@ Status RunCompare(const CompareOptions& options) {
       fmt::print(stderr, "warning: {} has another rate than the first run\n", name);
   }
   const std::vector<Change> changes = Compare(sides, options.threshold_percent / 100);
+  if (!options.json && !HasManyRuns(sides)) fmt::print("The percentiles are those of a typical second.\n\n");
   fmt::print("{}", options.json ? JsonOf(changes) : TextOf(changes));
   std::fflush(stdout);
   if (std::ranges::count(changes, "regression", &Change::verdict) > 0) return InvalidArgument("there is a regression");

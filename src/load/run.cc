@@ -50,7 +50,7 @@ Result<Tally> Collect(Generators& generators, const Plan& plan, bool stop) {
 }
 
 Trial TrialOf(double rate, const Report& report) {
-  Trial trial{rate, report.met(), !report.GeneratorLimit().empty()};
+  Trial trial{rate, report.met(), !report.GeneratorLimit().empty(), report.tally.effort.held_back > 0};
   for (const Verdict& verdict : report.verdicts) trial.found += (trial.found.empty() ? "" : ", ") + verdict.found;
   return trial;
 }
@@ -60,7 +60,9 @@ std::string OutcomeOf(double best, const Trial* lowest_miss) {
   const std::string text = fmt::format("The highest rate that met the requirements is {} a second", best);
   if (lowest_miss == nullptr) return text + "; no higher one was tried.";
   return text + fmt::format("; {} missed them{}.", lowest_miss->rate,
-                            lowest_miss->generator_is_limit ? ", but there the generator was the limit" : "");
+                            lowest_miss->generator_is_limit   ? ", but there the generator was the limit"
+                            : lowest_miss->lacked_connections ? ", with all of --connections in use"
+                                                              : "");
 }
 
 }  // namespace
@@ -84,9 +86,16 @@ Result<Report> Run(const Plan& plan, const Setup& setup, const Interruption& int
     const Nanos now = Instant::clock::now() - zero;
     if (interruption.happened() && !std::exchange(report.interrupted, true))
       report.duration = std::clamp(now, Nanos::zero(), report.duration);
-    MANX_ASSIGN(const Tally news, Collect(generators, plan, report.interrupted));
-    report.tally.Add(news);
-    view.Add(news, now);
+    const auto news = Collect(generators, plan, report.interrupted);
+    if (!news) {
+      report.breakdown = news.error().message;
+      report.interrupted = true;
+      report.duration = std::clamp(now, Nanos::zero(), report.duration);
+      generators.clear();
+      break;
+    }
+    report.tally.Add(*news);
+    view.Add(*news, now);
   }
   if (scraper) report.scraped = scraper->Finish();
   report.verdicts = Judge(setup.requirements, plan, report.tally);
@@ -101,7 +110,9 @@ Result<Report> FindMax(Plan plan, double rate_max, const Setup& setup, const Int
   for (double rate = std::min(plan.stages.front().from, rate_max); trials.size() < kTrialsMax;) {
     plan.stages.front().from = plan.stages.front().to = rate;
     MANX_ASSIGN(Report report, Run(plan, setup, interruption));
-    if (report.interrupted && !trials.empty()) break;
+    shown.breakdown = report.breakdown;
+    const bool is_cut_short = report.interrupted;
+    if (is_cut_short && !trials.empty()) break;
     plan.first_number += report.workload->schedule().size();
     const Trial& trial = trials.emplace_back(TrialOf(rate, report));
     std::fputs(fmt::format("{} a second: {} ({})\n", rate, trial.met ? "met" : "missed", trial.found).c_str(), stderr);
@@ -110,14 +121,14 @@ Result<Report> FindMax(Plan plan, double rate_max, const Setup& setup, const Int
     if (trial.met || best == 0) shown = std::move(report);
     trial.met ? void(best = rate) : void(lowest_miss = trial);
     const double next = !lowest_miss ? std::min(2 * best, rate_max) : std::floor((best + lowest_miss->rate) / 2);
-    if (next <= best || never_answered || interruption.happened() ||
+    if (next <= best || never_answered || is_cut_short || interruption.happened() ||
         (lowest_miss && lowest_miss->rate <= best * kPrecision))
       break;
     if (!trial.met)
       interruption.Sleep(std::min(kRestAfterMiss, std::chrono::floor<milliseconds>(plan.stages.front().duration)));
     rate = next;
   }
-  shown.interrupted = interruption.happened();
+  shown.interrupted = interruption.happened() || !shown.breakdown.empty();
   shown.search_outcome = OutcomeOf(best, lowest_miss ? &*lowest_miss : nullptr);
   shown.trials = std::move(trials);
   return shown;

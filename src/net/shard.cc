@@ -78,7 +78,7 @@ void Shard::Count(const OutgoingReply& reply, std::chrono::nanoseconds duration)
   const Route* route = reply.route;
   const int status = reply.response.status;
   if (Telemetry& telemetry = site_.telemetry(); telemetry.Wants(reply.trace, status >= 400)) {
-    const auto [method, pattern] = route == nullptr ? Names("none", "none") : Names(route->method, route->pattern);
+    const auto [method, pattern] = route == nullptr ? Names("_OTHER", "") : Names(route->method, route->pattern);
     telemetry.Record({reply.trace, method, pattern, status, status >= 500, reply.timeline, duration}, status >= 400);
   }
   auto series = series_.find({route, status});

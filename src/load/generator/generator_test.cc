@@ -59,6 +59,7 @@ TEST(ReplyReader, ReadsRepliesHoweverTheyAreCut) {
       {ok + "Content-Length: 39\r\n\r\n" + R"({"a":{"took":1},"b":"took","took" : 2 })", microseconds(2000)},
       {ok + "Connection: close\r\nContent-Length: 1\r\n\r\nx", std::nullopt, false},
       {"HTTP/1.1 204 No Content\r\n\r\n", std::nullopt},
+      {"HTTP/1.1 200\r\nContent-Length: 1\r\n\r\nx", std::nullopt},
   };
   for (const auto& [reply, server_time, keeps_connection] : cases) {
     for (std::size_t piece = 1; piece <= reply.size(); ++piece) {

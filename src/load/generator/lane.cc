@@ -271,7 +271,9 @@ void Lane::Conclude(Connection& connection, bool hung_up) {
 }
 
 void Lane::Drop(Connection& connection, const std::string& cause, Nanos now) {
-  Count(connection.kind, connection.planned, now - std::min(connection.planned, connection.since), cause);
+  if (Outcomes* outcomes =
+          Count(connection.kind, connection.planned, now - std::min(connection.planned, connection.since), cause))
+    outcomes->service.Record(now - connection.since);
   busy_.erase(connection.place);
 }
 

@@ -97,6 +97,11 @@ Result<bool> ReplyReader::Feed(std::string_view bytes) {
     return InvalidArgument("the connection closed before the reply had ended");
   }
   if (!state.unparsed.empty()) bytes = state.unparsed.append(bytes);
+  // Beast insists on the space before a reason, which some servers leave out along with it.
+  if (constexpr std::size_t kAfterStatus = 12; !state.message->is_header_done() && bytes.size() > kAfterStatus &&
+                                               bytes[kAfterStatus] == '\r' && bytes.starts_with("HTTP/")) {
+    bytes = state.unparsed = std::string(bytes).insert(kAfterStatus, " ");
+  }
   MANX_ASSIGN(const std::size_t used, state.Parse(bytes));
   state.unparsed = std::string(bytes.substr(used));
   if (state.unparsed.size() > kHeadBytesMax) return InvalidArgument("malformed reply: a line does not end");

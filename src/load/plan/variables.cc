@@ -56,8 +56,11 @@ Result<std::vector<Column>> ReadColumns(const std::string& path, const std::vect
 Status ReadCsv(const ConfigNode& node, const Plan& plan, Variable& variable) {
   MANX_ASSIGN(const auto path, node.Path());
   const std::vector<std::string> names = ColumnsNamed(plan, variable.name);
-  if (names.empty() || names.front().empty())
-    return node.Invalid("requests must name its columns, as in {{{{{}.id}}}}", variable.name);
+  if (names.empty()) {
+    variable.columns.push_back({"", {""}});
+    return {};
+  }
+  if (names.front().empty()) return node.Invalid("requests must name its columns, as in {{{{{}.id}}}}", variable.name);
   auto columns = ReadColumns(path, names);
   if (!columns) return node.Invalid("{}: {}", path.string(), columns.error().message);
   variable.columns = std::move(*columns);

@@ -1,7 +1,9 @@
 #include "load/plan/workload.h"
 
 #include <algorithm>
+#include <cctype>
 #include <cmath>
+#include <map>
 
 #include "base/json_writer.h"
 #include "base/text.h"
@@ -27,6 +29,13 @@ std::pair<std::string_view, std::string_view> SplitAtPath(const net::Url& url) {
   return {text.substr(0, end), text.substr(end)};
 }
 
+std::string_view QueryOf(const net::Url& url) {
+  std::string_view rest = SplitAtPath(url).second;
+  std::string_view target = net::TakeUntil(rest, '#');
+  net::TakeUntil(target, '?');
+  return target;
+}
+
 // A later header takes the place of an earlier list's with its name.
 void Overlay(std::vector<Header>& headers, const std::vector<Header>& over) {
   for (const Header& header : over)
@@ -37,15 +46,9 @@ void Overlay(std::vector<Header>& headers, const std::vector<Header>& over) {
 std::vector<Header> HeadersOf(const Plan& plan, const net::Url& url, const RequestKind& kind) {
   std::vector<Header> headers{{"Host", AuthorityOf(url)}, {"User-Agent", "manx-load/" MANX_VERSION}};
   const std::string_view body = Trim(kind.body);
-  if (!body.empty())
-    headers.push_back(
-        {"Content-Type", body.starts_with('{') || body.starts_with('[') ? "application/json" : "text/plain"});
-  const std::string_view authority = SplitAtPath(url).first;
-  if (const std::size_t at = authority.find('@'); at != std::string_view::npos) {
-    const std::string login = net::PercentDecode(authority.substr(0, at));
-    headers.push_back(
-        {"Authorization", "Basic " + net::EncodeBase64(login.find(':') == std::string::npos ? login + ":" : login)});
-  }
+  const bool is_json = (body.starts_with('{') && !body.starts_with("{{")) || body.starts_with('[');
+  if (!body.empty()) headers.push_back({"Content-Type", is_json ? "application/json" : "text/plain"});
+  if (const auto login = LoginOf(url)) headers.push_back(*login);
   Overlay(headers, plan.headers);
   Overlay(headers, kind.headers);
   return headers;
@@ -60,6 +63,15 @@ Setting SettingOfBody(const std::vector<Header>& headers) {
 }
 
 }  // namespace
+
+std::optional<Header> LoginOf(const net::Url& url) {
+  const std::string_view authority = SplitAtPath(url).first;
+  const std::size_t at = authority.find('@');
+  if (at == std::string_view::npos) return std::nullopt;
+  const std::string login = net::PercentDecode(authority.substr(0, at));
+  return Header{"Authorization",
+                "Basic " + net::EncodeBase64(login.find(':') == std::string::npos ? login + ":" : login)};
+}
 
 std::string OriginOf(const net::Url& url) { return url.scheme + "://" + AuthorityOf(url); }
 
@@ -124,13 +136,32 @@ Status Workload::Extend(Text& text, std::string_view written, Setting setting, s
     bytes += placeholder.count *
              (has_column ? std::ranges::max(column->cells, {}, &std::string::size).size() + 3 : kJsonNumberBytesMax);
     const auto place = static_cast<std::size_t>(variable - plan_.variables.begin());
-    sources_[place].draws = std::max(sources_[place].draws, std::uint64_t{placeholder.count} * repeat);
     placeholder.before.insert(0, std::exchange(text.rest, {}));
     text.slots.push_back({std::move(placeholder), place, has_column ? &*column : nullptr});
   }
   text.rest += parsed.rest;
   if (bytes > kRenderedBytesMax / repeat)
     return InvalidArgument("filled in, it may have over {} bytes", kRenderedBytesMax);
+  return {};
+}
+
+// A sequence moves on by as many values as a request draws, so that any request's are known from its number alone.
+Status Workload::CountDraws(const Form& form, std::uint32_t repeat) {
+  std::map<std::size_t, std::uint64_t> draws;
+  for (const Text* text : {&form.head, &form.body}) {
+    for (const Slot& slot : text->slots) {
+      const std::uint64_t count = std::uint64_t{slot.placeholder.count} * (text == &form.body ? repeat : 1);
+      draws[slot.variable] = std::max(draws[slot.variable], count);
+    }
+  }
+  for (const auto& [place, count] : draws) {
+    const std::uint64_t earlier = std::exchange(sources_[place].draws, count);
+    if (const Variable& variable = plan_.variables[place];
+        variable.draw == Variable::Draw::kSequence && earlier != 0 && earlier != count) {
+      return InvalidArgument("it draws {} values of the sequence {}, and another request {}; give each its own", count,
+                             Quote(variable.name), earlier);
+    }
+  }
   return {};
 }
 
@@ -142,6 +173,7 @@ std::string Workload::TargetOf(const RequestKind& kind) const {
 
 Status Workload::AddForm(RequestKind& kind) {
   if (kind.method.empty()) kind.method = kind.body.empty() ? "GET" : "POST";
+  for (char& letter : kind.method) letter = static_cast<char>(std::toupper(static_cast<unsigned char>(letter)));
   if (!net::IsToken(kind.method)) return InvalidArgument("{} is no method", Quote(kind.method));
   if (!std::isfinite(kind.weight) || kind.weight <= 0 || kind.weight > 1e12)
     return InvalidArgument("its weight must be above 0");
@@ -152,6 +184,8 @@ Status Workload::AddForm(RequestKind& kind) {
   Form& form = forms_.emplace_back();
   MANX_TRY(Extend(form.head, kind.path, Setting::kUrl));
   for (Slot& slot : form.head.slots) slot.placeholder.before = WithoutBareBytes(slot.placeholder.before);
+  if (const std::string_view query = QueryOf(url_); !kind.path.empty() && !query.empty())
+    form.head.rest += fmt::format("{}{}", kind.path.find('?') == std::string::npos ? '?' : '&', query);
   form.head.rest = WithoutBareBytes(form.head.rest) + " HTTP/1.1\r\n";
   (form.head.slots.empty() ? form.head.rest : form.head.slots.front().placeholder.before)
       .insert(0, kind.method + " " + TargetOf(kind));
@@ -172,6 +206,7 @@ Status Workload::AddForm(RequestKind& kind) {
   } else {
     form.body.rest = kind.body;
   }
+  MANX_TRY(CountDraws(form, kind.repeat));
   form.has_length = !kind.body.empty() || (kind.method != "GET" && kind.method != "HEAD");
   if (Buffer room; form.head.slots.empty() && form.body.slots.empty()) form.whole = Render(forms_.size() - 1, 0, room);
   return {};

@@ -18,6 +18,8 @@ namespace manx::load {
 
 // "https://host:port", without what the scheme implies.
 std::string OriginOf(const net::Url& url);
+// For a URL with a user in it.
+std::optional<Header> LoginOf(const net::Url& url);
 
 // A plan that has been checked, and its requests as bytes. A request depends on nothing but the seed and its number,
 // so it is the same on any thread or worker. Safe to read from any thread.
@@ -61,13 +63,14 @@ class Workload {
   };
   struct Source {
     std::optional<Zipf> zipf;
-    std::uint64_t draws = 1;  // The most in one request.
+    std::uint64_t draws = 0;  // Of a sequence, in one request.
   };
 
   Workload(Plan plan, Schedule schedule, net::Url url)
       : plan_(std::move(plan)), schedule_(std::move(schedule)), url_(std::move(url)) {}
 
   Status AddSource(const Variable& variable);
+  Status CountDraws(const Form& form, std::uint32_t repeat);
   Status AddForm(RequestKind& kind);
   Status Extend(Text& text, std::string_view written, Setting setting, std::uint32_t repeat = 1);
   [[nodiscard]] std::string TargetOf(const RequestKind& kind) const;

@@ -56,7 +56,7 @@ std::string Report::GeneratorLimit() const {
 
 std::vector<std::string> Report::Warnings() const {
   std::vector<std::string> warnings;
-  if (interrupted) warnings.emplace_back("the run was interrupted");
+  if (interrupted) warnings.push_back("the run was interrupted" + (breakdown.empty() ? "" : ": " + breakdown));
   if (const std::string limit = GeneratorLimit(); !limit.empty())
     warnings.push_back("the generator is the limit: " + limit);
   if (tally.effort.held_back > 0) {
@@ -74,7 +74,10 @@ std::vector<std::string> Report::Warnings() const {
       warnings.push_back(fmt::format("steady growth: {} rises by {} a minute from second {:.0f} on", name,
                                      SpellAmount(growth->per_minute), growth->since));
   }
-  if (scraped.failures > 0 && !scraped.series.empty()) {
+  if (scraped.failures > 0 && scraped.series.empty()) {
+    warnings.push_back(fmt::format(
+        "the target's metrics could not be read ({}), so no growth would show; see --metrics", scraped.last_failure));
+  } else if (scraped.failures > 0) {
     warnings.push_back(
         fmt::format("{} reads of the target's metrics failed: {}", scraped.failures, scraped.last_failure));
   }

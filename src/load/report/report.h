@@ -28,6 +28,7 @@ struct Trial {
   double rate = 0;
   bool met = false;
   bool generator_is_limit = false;
+  bool lacked_connections = false;
   std::string found;
 };
 
@@ -52,6 +53,7 @@ struct Report {
   Time started;
   Nanos duration{};
   bool interrupted = false;
+  std::string breakdown;  // Why, if a generator failed.
   Tally tally;
   Scraped scraped;
   std::vector<Verdict> verdicts;

@@ -17,7 +17,8 @@ using Names = std::multiset<std::string>;
 // Random steps, and what each gives: a file's name spells the steps that it has been through.
 struct Case {
   Case(std::mt19937& random, int uploads) {
-    for (int i = 0; i < uploads; ++i) given[":original"].insert(fmt::format("{}", i));
+    Names& originals = given[":original"];
+    for (int i = 0; i < uploads; ++i) originals.insert(fmt::format("{}", i));
     for (auto count = 1 + random() % 6; count > 0; --count) AddStep(fmt::format("s{}", count), random);
   }
 

@@ -17,6 +17,7 @@ double Millis(std::chrono::nanoseconds length) {
 }
 
 std::string NameOf(const FinishedRequest& request) {
+  if (request.route.empty()) return "a request for no route";
   return request.method.empty() ? std::string(request.route.substr(request.route.starts_with('/') ? 1 : 0))
                                 : fmt::format("{} {}", request.method, request.route);
 }
@@ -45,7 +46,7 @@ void WriteSpans(JsonWriter& json, const FinishedRequest& request) {
     Attribute(json, "rpc.grpc.status_code", std::to_string(request.status), "intValue");
   } else {
     Attribute(json, "http.request.method", request.method);
-    Attribute(json, "http.route", request.route);
+    if (!request.route.empty()) Attribute(json, "http.route", request.route);
     Attribute(json, "http.response.status_code", std::to_string(request.status), "intValue");
   }
   Attribute(json, "manx.request_id", trace.RequestId());

@@ -15,9 +15,9 @@ namespace manx::net {
 struct FinishedRequest {
   Trace trace;
   std::string_view method;  // Empty for gRPC.
-  std::string_view route;
-  int status = 0;       // HTTP's, or gRPC's.
-  bool failed = false;  // By the server's fault.
+  std::string_view route;   // Empty when none matched.
+  int status = 0;           // HTTP's, or gRPC's.
+  bool failed = false;      // By the server's fault.
   Timeline timeline{SteadyTime()};
   std::chrono::nanoseconds duration{};
   Time ended;
