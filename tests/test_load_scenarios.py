@@ -89,7 +89,7 @@ def test_a_worker_needs_its_key_and_takes_one_run_at_a_time(site, tmp_path, work
         assert "busy" in attempt("se${same}").stderr
         process.kill()
         assert f"the worker {address} failed" in tester.stderr.read()
-    assert (tester.returncode, (tmp_path / "report.json").exists()) == (1, False)
+    assert tester.returncode == 1
 
 
 def test_a_worker_stops_when_its_command_has_gone(site, tmp_path, worker):

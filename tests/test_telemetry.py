@@ -132,7 +132,8 @@ def test_a_wrong_section_is_refused(tmp_path, section):
 
 
 def test_every_series_and_label_that_deploy_names_exists(serve, site):
-    config = "streams: {s: {fields: {k: int}}}\nviews: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [1h]}}}}"
+    config = "streams: {s: {fields: {k: int}}}\n"
+    config += "views: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [1h]}}}}"
     server = serve(config + "\nmedia: {allow_hosts: [127.0.0.1], notify_attempts: 1}", arguments=GRPC)
     server.post("/events/s", {"k": 1}).ok()
     server.post("/experiments/ofrep/v1/evaluate/flags/a", {"context": {}})

@@ -113,7 +113,7 @@ Status Publish(const Report& report, const Options& options) {
   for (const std::string& warning : report.Warnings())
     std::fputs(fmt::format("warning: {}\n", warning).c_str(), stderr);
   if (json_is_output) std::fputs(JsonOf(report).c_str(), stdout);
-  const Status json = options.json && !json_is_output ? Write(*options.json, JsonOf(report)) : Status();
+  Status json = options.json && !json_is_output ? Write(*options.json, JsonOf(report)) : Status();
   if (options.html) MANX_TRY(Write(*options.html, HtmlOf(report)));
   return json;
 }

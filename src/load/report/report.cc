@@ -104,6 +104,7 @@ std::string Report::Headline() const {
 
 Table Report::Times() const {
   const Outcomes total = tally.Total();
+  if (total.count() == 0) return {};
   Table table{Heading({""}), Row({"latency, from the planned time"}, total.Latency())};
   if (total.service.count() > 0) table.push_back(Row({"service time, from sending"}, total.service));
   if (total.server.count() > 0) table.push_back(Row({"the server's own time"}, total.server));

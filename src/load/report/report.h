@@ -43,7 +43,7 @@ struct Report {
   // The target's, for each request, if it was scraped.
   [[nodiscard]] std::optional<Nanos> TargetCpu() const;
   [[nodiscard]] std::string Headline() const;
-  // Those but the first are empty when they have nothing to add.
+  // Each is empty when it has nothing to add.
   [[nodiscard]] Table Times() const;
   [[nodiscard]] Table Requests() const;
   [[nodiscard]] Table Errors() const;
