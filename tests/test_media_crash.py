@@ -57,10 +57,11 @@ def test_a_transcode_outlives_a_kill(serve, samples, victim):
 def test_a_job_whose_encoder_keeps_dying_fails_clearly(serve, samples):
     server = serve()
     status = create(server, {"steps": STEPS}, samples / "flower.mp4").ok()
+    # One that is dying keeps its child until its last thread has gone.
+    killed = []
     for _ in range(3):
-        encoder, _ = busy_encoder(server)
-        os.kill(encoder, signal.SIGKILL)
-        wait_until(lambda encoder=encoder: has_ended(encoder))
+        killed.append(wait_until(lambda: (encoder := busy_encoder(server)[0]) not in killed and encoder))
+        os.kill(killed[-1], signal.SIGKILL)
     status = ended(server, status)
     assert (status["error"], "signal 9" in status["message"]) == ("INTERNAL_COMMAND_ERROR", True)
 
