@@ -24,7 +24,9 @@ manx_folder(encoder FROM media/encoder USES manx_media_common PkgConfig::codecs)
 manx_folder(media WITHOUT common spec encoder USES manx_events manx_media_common manx_storage PkgConfig::pcre2
                                                    pugixml::pugixml)
 manx_folder(load USES manx_events manx_net OpenSSL::SSL)
-manx_folder(app USES manx_access manx_experiments manx_features manx_load manx_media manx_rank manx_search)
+manx_folder(feeds USES manx_experiments manx_features manx_rank manx_search)
+manx_folder(app USES manx_access manx_feeds manx_load manx_media)
+include(cmake/console.cmake)
 
 add_executable(manx src/app/main.cc)
 target_link_libraries(manx PRIVATE manx_app manx_allocator)

@@ -14,6 +14,9 @@ from scripts.changes import ROOT, LintError, changed_since, find_base, project_f
 
 RUFF = [sys.executable, "-m", "ruff"]
 ESLINT = (".cache/node/node_modules/.bin/eslint", "--max-warnings", "0")
+TSC = (".cache/node/node_modules/.bin/tsc", "--project", "console")
+PRETTIER = (".cache/node/node_modules/.bin/prettier", "--print-width", "120", "--log-level", "warn")
+NODE_SETTINGS = ("requirements/node/*", "console/*.json")
 # A change to one of these can alter what any tool says about any file.
 LINT_ITSELF = ("run", "scripts/*")
 PYTHON_SETTINGS = ("pyproject.toml", "requirements/venv.txt")
@@ -40,8 +43,12 @@ def is_typed_python(path: Path) -> bool:
     return is_python(path) and path.parts[0] != "tests"
 
 
-def is_javascript(path: Path) -> bool:
-    return path.suffix in (".js", ".cjs", ".mjs")
+def is_typescript(path: Path) -> bool:
+    return path.suffix in (".ts", ".tsx")
+
+
+def is_script(path: Path) -> bool:
+    return path.suffix in (".js", ".cjs", ".mjs") or is_typescript(path)
 
 
 def is_shell(path: Path) -> bool:
@@ -64,7 +71,10 @@ def checks(jobs: int) -> list[Check]:
         Check("ruff format", is_python, PYTHON_SETTINGS, tool(*RUFF, "format", "--diff", "--quiet")),
         Check("ruff check", is_python, PYTHON_SETTINGS, tool(*RUFF, "check", "--quiet")),
         Check("shellcheck", is_shell, ("*.sh",), tool("shellcheck", "--external-sources")),
-        Check("eslint", is_javascript, ("eslint.config.js", "requirements/node/*"), tool(*ESLINT)),
+        Check("prettier", is_typescript, NODE_SETTINGS, tool(*PRETTIER, "--check")),
+        Check("eslint", is_script, ("eslint.config.js", *NODE_SETTINGS), tool(*ESLINT)),
+        # Given files, tsc would ignore the project's settings.
+        Check("tsc", is_typescript, (*NODE_SETTINGS, "*.ts", "*.tsx"), lambda _: tool(*TSC)(set())),
         # A changed signature breaks its callers, so any Python file calls for all of them.
         Check("mypy", is_typed_python, (*PYTHON_SETTINGS, "*.py"), tool(sys.executable, "-m", "mypy")),
         Check("clang-tidy", is_cpp, build_settings, lambda files: tidy.check(files, jobs)),
@@ -76,6 +86,7 @@ def formatters() -> list[Check]:
         Check("clang-format", is_cpp, (), tool("clang-format-19", "-i")),
         Check("ruff imports", is_python, (), tool(*RUFF, "check", "--quiet", "--select", "I", "--fix")),
         Check("ruff format", is_python, (), tool(*RUFF, "format", "--quiet")),
+        Check("prettier", is_typescript, (), tool(*PRETTIER, "--write")),
     ]
 
 

@@ -71,10 +71,19 @@ need_environment() {
   cp "$wanted" "$folder/installed.txt"
 }
 
+# One that is on the PATH already will do.
+need_npm() { hash node npm 2>/dev/null || need_packages nodejs npm; }
+
+# What the build needs, and any further packages. Node bundles the console.
+need_build_tools() {
+  need_packages "${BUILD_PACKAGES[@]}" "$@"
+  need_npm
+}
+
 # Makes .cache/node hold the packages of requirements/node/package-lock.json.
 need_node() {
   local folder=.cache/node wanted=requirements/node
-  hash node npm 2>/dev/null || need_packages nodejs npm
+  need_npm
   if cmp -s "$wanted/package-lock.json" "$folder/installed.json"; then return; fi
   say "installing the Node packages of $wanted into $folder"
   mkdir -p "$folder"

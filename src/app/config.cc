@@ -11,8 +11,8 @@ namespace manx::app {
 Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
   MANX_ASSIGN(const ConfigNode root, file ? ConfigNode::Load(*file) : ConfigNode::Parse("", "defaults"));
   MANX_TRY(root.AllowKeys({"keys", "jwt", "cors_origins", "limits", "disk_free_min", "memory", "streams", "views",
-                           "entities", "feature_services", "rankers", "experiments", "access", "search", "media",
-                           "telemetry"}));
+                           "entities", "feature_services", "rankers", "feeds", "experiments", "access", "search",
+                           "media", "telemetry"}));
   MANX_ASSIGN(const Limits limits, ParseLimits(root["limits"]));
   MANX_ASSIGN(net::Gate gate, net::Gate::Parse(root));
   MANX_ASSIGN(auto telemetry, net::TelemetryConfig::Parse(root["telemetry"]));

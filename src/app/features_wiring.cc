@@ -6,9 +6,11 @@
 #include "base/published.h"
 #include "events/api/routes.h"
 #include "features/api/erase_route.h"
+#include "features/api/inspect_routes.h"
 #include "features/api/log_route.h"
 #include "features/api/routes.h"
 #include "features/store.h"
+#include "feeds/serving.h"
 #include "rank/api/routes.h"
 #include "storage/file_system.h"
 
@@ -19,18 +21,15 @@ struct Settings {
   static Result<Settings> Parse(const ConfigNode& root) {
     MANX_ASSIGN(features::StoreConfig store, features::StoreConfig::Parse(root));
     MANX_ASSIGN(rank::Rankers rankers, rank::Rankers::Parse(root["rankers"], ShapesOf(store)));
+    MANX_ASSIGN(feeds::Config feeds, feeds::Config::Parse(root["feeds"], rankers, store));
     return Settings{std::make_shared<const features::StoreConfig>(std::move(store)),
-                    std::make_shared<const rank::Rankers>(std::move(rankers))};
+                    std::make_shared<const rank::Rankers>(std::move(rankers)),
+                    std::make_shared<const feeds::Config>(std::move(feeds))};
   }
 
   std::shared_ptr<const features::StoreConfig> store;
   std::shared_ptr<const rank::Rankers> rankers;
-};
-
-// Rankers name views by their position, so they change together with the catalog.
-struct Served {
-  std::shared_ptr<const features::Catalog> catalog;
-  rank::Serving ranking;
+  std::shared_ptr<const feeds::Config> feeds;
 };
 
 class EmbeddedFeatures final : public FeatureService {
@@ -51,6 +50,7 @@ class EmbeddedFeatures final : public FeatureService {
     events::AddRoutes(router, find_stream, context_.clock, context_.limits, pool_, context_.metrics);
     features::AddRoutes(router, current, context_.clock, context_.limits, pool_);
     features::AddEraseRoute(router, current, context_.limits, pool_);
+    features::AddInspectRoutes(router, current, context_.clock, context_.limits, pool_);
     features::AddLogRoute(router, current, pool_);
     rank::AddRoutes(router, [this] { return served_.Get()->ranking; }, context_.clock, context_.limits, pool_);
   }
@@ -69,12 +69,15 @@ class EmbeddedFeatures final : public FeatureService {
 
   [[nodiscard]] std::shared_ptr<const features::Catalog> catalog() const override { return served_.Get()->catalog; }
 
+  [[nodiscard]] std::shared_ptr<const feeds::Serving> serving() const override { return served_.Get(); }
+
   Status Close() override { return store_ ? store_->Close() : Status(); }
 
  private:
   features::Store::Publisher PublisherFor(const Settings& settings) {
-    return [this, rankers = settings.rankers](const std::shared_ptr<const features::Catalog>& catalog) {
-      served_.Set(std::make_shared<const Served>(Served{catalog, {rankers, SourceOf(catalog)}}));
+    return [this, rankers = settings.rankers,
+            feeds = settings.feeds](const std::shared_ptr<const features::Catalog>& catalog) {
+      served_.Set(std::make_shared<const feeds::Serving>(feeds::Serving{catalog, {rankers, SourceOf(catalog)}, feeds}));
     };
   }
 
@@ -82,7 +85,7 @@ class EmbeddedFeatures final : public FeatureService {
   const features::StoreContext context_;
   WorkPool& pool_;
   std::unique_ptr<features::Store> store_;
-  Published<Served> served_;
+  Published<feeds::Serving> served_;
 };
 
 }  // namespace

@@ -13,9 +13,13 @@
 #include "features/catalog.h"
 #include "net/http.h"
 
+namespace manx::feeds {
+struct Serving;
+}
+
 namespace manx::app {
 
-// Reads the sections of the feature store and its rankers, with their models, and touches nothing.
+// Reads the sections of the feature store, its rankers with their models, and the feeds, and touches nothing.
 Status CheckFeatures(const ConfigNode& root);
 
 class FeatureService {
@@ -37,6 +41,7 @@ class FeatureService {
 
   // What is served now. Safe to call from any thread, once Open() has succeeded.
   [[nodiscard]] virtual std::shared_ptr<const features::Catalog> catalog() const = 0;
+  [[nodiscard]] virtual std::shared_ptr<const feeds::Serving> serving() const = 0;
 
   // Finishes the accepted writes and takes a last checkpoint. Call it once the server has drained and the pool has
   // stopped, and before the server is destroyed.

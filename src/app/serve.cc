@@ -10,8 +10,10 @@
 #include "access/api/routes.h"
 #include "app/clock_route.h"
 #include "app/config.h"
+#include "app/console.h"
 #include "app/experiments_wiring.h"
 #include "app/features_wiring.h"
+#include "app/media_wiring.h"
 #include "app/reloader.h"
 #include "app/search_wiring.h"
 #include "app/signals.h"
@@ -19,6 +21,7 @@
 #include "base/threads.h"
 #include "experiments/service.h"
 #include "features/api/grpc_methods.h"
+#include "feeds/api/routes.h"
 #include "media/service.h"
 #include "net/server.h"
 #include "search/service.h"
@@ -64,16 +67,18 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(auto media_config, media::Config::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
-  MANX_ASSIGN(const auto experiments,
-              experiments::Service::Create(std::move(experiments_config),
-                                           {files, clock, config.limits, pool, metrics, EventStreamsOf(*features)},
-                                           options.data));
+  const auto live_features = LiveFeaturesOf(*features, clock);
+  MANX_ASSIGN(const auto experiments, experiments::Service::Create(std::move(experiments_config),
+                                                                   {files, clock, config.limits, pool, metrics,
+                                                                    EventStreamsOf(*features), *live_features},
+                                                                   options.data));
   access::Store graph(access_config, config.limits.queued_max, files, metrics);
   const GraphPermissions permissions(graph);
   MANX_ASSIGN(
       const auto search,
       search::Service::Create(search_config, {files, clock, config.limits, pool, metrics, permissions}, options.data));
-  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics);
+  const auto indexes = IndexesOf(*search);
+  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics, *indexes);
 
   net::Router router;
   AddClockRoute(router, clock, config.limits);
@@ -82,6 +87,13 @@ Status Serve(const ServeOptions& options) {
   access::AddRoutes(router, graph, config.limits, pool);
   search->AddRoutes(router);
   media.AddRoutes(router);
+  feeds::AddRoutes(router, {[&] { return features->serving(); },
+                            {experiments->decisions(), search->catalog(), search->views()},
+                            clock,
+                            config.limits,
+                            pool,
+                            metrics});
+  AddConsoleRoutes(router);
   Reloader reloader(options.config, config.root, *features, *experiments, metrics);
   reloader.AddRoute(router);
   auto grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);

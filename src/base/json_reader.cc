@@ -5,6 +5,8 @@
 #include <span>
 #include <string_view>
 
+#include "base/text.h"
+
 namespace manx {
 namespace {
 
@@ -116,6 +118,18 @@ std::size_t CountRows(simdjson::dom::array array) {
 }
 
 }  // namespace
+
+Status ReadMembers(simdjson::dom::object object, std::span<const std::string> names,
+                   std::span<std::optional<Json>* const> slots) {
+  for (const auto [name, value] : object) {
+    const auto known = std::ranges::find(names, name);
+    if (known == names.end()) return InvalidArgument("unknown field {}{}", Quote(name), Suggest(name, names));
+    std::optional<Json>& slot = *slots[static_cast<std::size_t>(known - names.begin())];
+    if (slot) return InvalidArgument("{} is given twice", Quote(name));
+    if (!value.is_null()) slot = value;
+  }
+  return {};
+}
 
 void ReleaseJson() {
   if (ThreadParser().capacity() > kKeptTextBytesMax) ThreadParser() = simdjson::dom::parser();

@@ -4,6 +4,8 @@
 #include <simdjson.h>
 
 #include <cstddef>
+#include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,6 +25,11 @@ Result<Json> ParseJson(const Buffer& text, std::size_t nesting_max);
 // Ends the life of the calling thread's last result, and gives back the parser's memory if a large text made it
 // grow. The next ParseJson() does the same, so this only matters on a thread that may then stay idle.
 void ReleaseJson();
+
+// Puts each member of `object` into the slot of its name. One that is null counts as absent, and one that is unknown or
+// comes twice is an error.
+Status ReadMembers(simdjson::dom::object object, std::span<const std::string> names,
+                   std::span<std::optional<Json>* const> slots);
 
 struct NamedColumn {
   std::string name;

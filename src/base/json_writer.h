@@ -34,6 +34,12 @@ class JsonWriter {
   JsonWriter& Bool(bool value) { return Raw(value ? "true" : "false"); }
   JsonWriter& Null() { return Raw("null"); }
   JsonWriter& Cell(const Column& column, std::size_t row);
+  template <typename Texts>
+  JsonWriter& Strings(const Texts& texts) {
+    BeginArray();
+    for (const auto& text : texts) String(text);
+    return EndArray();
+  }
   // `json` must be one or more whole values, with commas between them.
   JsonWriter& Raw(std::string_view json);
 

@@ -38,9 +38,7 @@ std::optional<std::int64_t> AsInt(const Column& sent, std::size_t row) {
     if (number != std::trunc(number) || std::abs(number) >= kExactDoubleEnd) return std::nullopt;
     return static_cast<std::int64_t>(number);
   }
-  std::string_view text = sent.Text(row);
-  if (text.ends_with(".0")) text.remove_suffix(2);
-  return ReadNumber<std::int64_t>(text);
+  return IntOfKey(sent.Text(row));
 }
 
 std::optional<std::int64_t> AsBool(const Column& sent, std::size_t row) {
@@ -107,6 +105,27 @@ Result<std::optional<Column>> ConvertKeyColumn(const Column& sent, const Field& 
     }
   }
   return converted;
+}
+
+Column ConvertKeysThatFit(const Column& sent, ValueType type, std::vector<std::size_t>& unfit) {
+  static const Column kStandIn(std::vector<std::int64_t>{0});
+  Column converted(type);
+  converted.Reserve(sent.size());
+  for (std::size_t row = 0; row < sent.size(); ++row) {
+    const bool is_present = !sent.IsNull(row) && CheckPresent(sent, row);
+    if (is_present && sent.type() == type) {
+      converted.AppendFrom(sent, row);
+    } else if (!is_present || !AppendConverted(sent, row, converted)) {
+      unfit.push_back(row);
+      AppendConverted(kStandIn, 0, converted);
+    }
+  }
+  return converted;
+}
+
+std::optional<std::int64_t> IntOfKey(std::string_view text) {
+  if (text.ends_with(".0")) text.remove_suffix(2);
+  return ReadNumber<std::int64_t>(text);
 }
 
 }  // namespace manx

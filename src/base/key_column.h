@@ -2,6 +2,8 @@
 
 #include <cstddef>
 #include <optional>
+#include <string_view>
+#include <vector>
 
 #include "base/column.h"
 #include "base/result.h"
@@ -15,5 +17,11 @@ inline constexpr std::size_t kKeyBytesMax = 1024;
 // Gives nullopt when `sent` fits as it is. Fails, naming the key and the row, on a null, empty or overlong value and
 // on one that would be changed, such as 1.7.
 Result<std::optional<Column>> ConvertKeyColumn(const Column& sent, const Field& key);
+
+// The same, but a row that does not fit gets some key that does, and is added to `unfit`.
+Column ConvertKeysThatFit(const Column& sent, ValueType type, std::vector<std::size_t>& unfit);
+
+// The int that a text stands for as a key.
+std::optional<std::int64_t> IntOfKey(std::string_view text);
 
 }  // namespace manx

@@ -16,8 +16,17 @@
 namespace manx {
 namespace {
 
-// The last bucket has no bound.
-constexpr std::array<std::int64_t, 19> kBoundsMicros{
+// From a microsecond to 30 seconds. The last bucket has no bound.
+constexpr auto kBoundsNanos = [] {
+  constexpr std::array<std::int64_t, 10> kSteps{1000, 1250, 1500, 2000, 2500, 3000, 4000, 5000, 6000, 8000};
+  std::array<std::int64_t, 76> bounds{};
+  for (std::size_t i = 0; i < bounds.size(); ++i)
+    bounds[i] = i < kSteps.size() ? kSteps[i] : 10 * bounds[i - kSteps.size()];
+  return bounds;
+}();
+
+// Each is one of the above.
+constexpr std::array<std::int64_t, 19> kUsualBoundsMicros{
     25,     50,      100,     250,     500,       1'000,     2'500,     5'000,      10'000,    25'000,
     50'000, 100'000, 250'000, 500'000, 1'000'000, 2'500'000, 5'000'000, 10'000'000, 30'000'000};
 
@@ -91,10 +100,11 @@ std::string RenderProcess(Time started) {
 }  // namespace
 
 void Histogram::Record(std::chrono::nanoseconds duration) {
-  static_assert(kBoundsMicros.size() + 1 == kBuckets);
+  static_assert(kBoundsNanos.size() + 1 == kBuckets);
   const std::int64_t nanos = std::max<std::int64_t>(duration.count(), 0);
   std::size_t bucket = 0;
-  while (bucket < kBoundsMicros.size() && nanos > kBoundsMicros[bucket] * 1000) ++bucket;
+  while (bucket + 10 < kBoundsNanos.size() && nanos > kBoundsNanos[bucket + 9]) bucket += 10;
+  while (bucket < kBoundsNanos.size() && nanos > kBoundsNanos[bucket]) ++bucket;
   counts_[bucket].fetch_add(1, std::memory_order_relaxed);
   sum_nanos_.fetch_add(static_cast<std::uint64_t>(nanos), std::memory_order_relaxed);
 }
@@ -129,14 +139,21 @@ Histogram& Metrics::GetHistogram(std::string_view name, std::string_view help, c
   return state_->Get<Histogram>(name, help, labels);
 }
 
-std::string Metrics::Render() const {
+std::string Metrics::Render(Buckets buckets) const {
   std::string text = RenderProcess(state_->started);
   const auto add_histogram = [&](const std::string& name, const std::string& labels, const Histogram& histogram) {
     std::uint64_t count = 0;
     for (std::size_t bucket = 0; bucket < Histogram::kBuckets; ++bucket) {
-      count += histogram.counts_[bucket].load(std::memory_order_relaxed);
-      const std::string bound =
-          bucket < kBoundsMicros.size() ? fmt::format("{}", static_cast<double>(kBoundsMicros[bucket]) / 1e6) : "+Inf";
+      const std::uint64_t own = histogram.counts_[bucket].load(std::memory_order_relaxed);
+      count += own;
+      const bool is_last = bucket == kBoundsNanos.size();
+      // An empty bucket's bound is where the next one starts.
+      const bool is_shown =
+          is_last ||
+          (buckets == Buckets::kFine ? own > 0 || histogram.counts_[bucket + 1] > 0
+                                     : std::ranges::binary_search(kUsualBoundsMicros, kBoundsNanos[bucket] / 1000));
+      if (!is_shown) continue;
+      const std::string bound = is_last ? "+Inf" : fmt::format("{}", static_cast<double>(kBoundsNanos[bucket]) / 1e9);
       text += Sample(name + "_bucket", fmt::format("{}{}le=\"{}\"", labels, labels.empty() ? "" : ",", bound), count);
     }
     text += Sample(name + "_sum", labels, static_cast<double>(histogram.sum_nanos_.load()) / 1e9);

@@ -40,7 +40,7 @@ class Histogram {
 
  private:
   friend class Metrics;
-  static constexpr std::size_t kBuckets = 20;
+  static constexpr std::size_t kBuckets = 77;
 
   std::array<std::atomic<std::uint64_t>, kBuckets> counts_{};
   std::atomic<std::uint64_t> sum_nanos_{0};
@@ -59,8 +59,11 @@ class Metrics {
   Gauge& GetGauge(std::string_view name, std::string_view help, const Labels& labels = {});
   Histogram& GetHistogram(std::string_view name, std::string_view help, const Labels& labels = {});
 
+  // A histogram shows 20 buckets, or when `fine` ten for each power of ten, less the runs of empty ones.
+  enum class Buckets { kUsual, kFine };
+
   // Prometheus's text format, with the usual process_* series.
-  [[nodiscard]] std::string Render() const;
+  [[nodiscard]] std::string Render(Buckets buckets = Buckets::kUsual) const;
 
  private:
   struct State;

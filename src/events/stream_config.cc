@@ -70,9 +70,7 @@ Result<TimeRules> ParseTimeRules(const ConfigNode& stream) {
 }
 
 Result<StreamConfig> ParseStream(const ConfigNode& node) {
-  if (!IsStreamName(node.key())) {
-    return node.Invalid("a stream's name is up to {} letters, digits, '_' and '-'", kStreamNameBytesMax);
-  }
+  if (const Status named = CheckStreamName(node.key()); !named) return node.Invalid("{}", named.error().message);
   MANX_TRY(node.AllowKeys({"fields", "time", "time_zone", "id", "id_window", "retention", "date_order", "time_unit",
                            "dst", "decimal", "null_values"}));
   StreamConfig stream;
@@ -99,6 +97,11 @@ Result<StreamConfig> ParseStream(const ConfigNode& node) {
 }
 
 }  // namespace
+
+Status CheckStreamName(std::string_view name) {
+  if (IsStreamName(name)) return {};
+  return InvalidArgument("a stream's name is up to {} letters, digits, '_' and '-'", kStreamNameBytesMax);
+}
 
 Result<std::optional<Duration>> ParseRetention(const ConfigNode& node) {
   if (!node.present()) return std::nullopt;

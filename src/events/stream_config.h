@@ -38,6 +38,8 @@ struct StreamConfig {
 
 Result<std::vector<StreamConfig>> ParseStreams(const ConfigNode& streams);
 
+Status CheckStreamName(std::string_view name);
+
 // The value of a `retention` key, which need not be present.
 Result<std::optional<Duration>> ParseRetention(const ConfigNode& node);
 

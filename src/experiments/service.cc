@@ -23,6 +23,7 @@ struct Service::State {
         sdk{.flags = *flags,
             .clients = clients,
             .sticky = sticky.get(),
+            .features = context.features,
             .exposures = exposures,
             .statsd = statsd.get(),
             .pool = context.pool,
@@ -69,7 +70,8 @@ void Service::AddRoutes(net::Router& router) {
   AddOfrepRoutes(router, state_->sdk);
   AddGrowthBookRoutes(router, state_->sdk);
   AddTrackRoute(router, state_->sdk);
-  AddAdminRoutes(router, *state_->flags, state_->admin_pool, state_->history_pool, state_->context.limits);
+  AddAdminRoutes(router, *state_->flags, state_->context.features, state_->admin_pool, state_->history_pool,
+                 state_->context.limits);
   AddStickyRoutes(router, state_->sticky.get(), state_->sticky_pool, state_->context.limits);
   state_->results.AddRoutes(router);
 }
@@ -79,6 +81,8 @@ Status Service::Open() {
   if (!state_->sticky) return {};
   return state_->sticky->Open(state_->context.files, state_->folder / "sticky", state_->disk_free_bytes_min);
 }
+
+const SdkContext& Service::decisions() const { return state_->sdk; }
 
 void Service::Reload(Config config) {
   state_->clients.Configure(std::move(config.client_keys));

@@ -9,11 +9,14 @@
 #include "base/result.h"
 #include "base/work_pool.h"
 #include "experiments/config.h"
+#include "experiments/eval/live_features.h"
 #include "experiments/results/event_stream.h"
 #include "net/http.h"
 #include "storage/file_system.h"
 
 namespace manx::experiments {
+
+struct SdkContext;
 
 // What it names must outlive the service.
 struct ServiceContext {
@@ -23,6 +26,7 @@ struct ServiceContext {
   WorkPool& pool;  // For the decisions that cannot be made on an event loop.
   Metrics& metrics;
   FindEventStream find_stream;
+  const LiveFeatures& features;
 };
 
 class Service {
@@ -36,6 +40,9 @@ class Service {
 
   // Opens the exposures and the sticky assignments. It may take a while.
   Status Open();
+
+  // For PendingDecision.
+  [[nodiscard]] const SdkContext& decisions() const;
 
   // Takes over the client keys and the metrics; the rest of `config` waits for a restart. Not for an event loop.
   void Reload(Config config);

@@ -36,13 +36,18 @@ Status ReadText(const ConfigNode& node, std::string& text) {
 }
 
 Result<Account> ParseAccount(const ConfigNode& node) {
-  MANX_TRY(node.AllowKeys({"secret", "allow_unsigned"}));
+  MANX_TRY(node.AllowKeys({"secret", "allow_unsigned", "indexes"}));
   if (node.key().empty()) return node.Invalid("an account needs a key");
   Account account;
   MANX_TRY(node["secret"].Text());
   MANX_TRY(ReadText(node["secret"], account.secret));
   if (node["allow_unsigned"].present()) {
     MANX_ASSIGN(account.allow_unsigned, node["allow_unsigned"].Bool());
+  }
+  MANX_ASSIGN(const auto indexes, node["indexes"].Items());
+  if (node["indexes"].present()) account.indexes.emplace();
+  for (const ConfigNode& index : indexes) {
+    MANX_ASSIGN(account.indexes->emplace_back(), index.Text());
   }
   return account;
 }

@@ -3,7 +3,9 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "base/config_node.h"
 #include "base/limits.h"
@@ -13,7 +15,8 @@ namespace manx::media {
 
 struct Account {
   std::string secret;
-  bool allow_unsigned = false;  // For templates that do not ask for a signature.
+  bool allow_unsigned = false;                      // For templates that do not ask for a signature.
+  std::optional<std::vector<std::string>> indexes;  // That /search/index may write to; by default all.
 };
 
 // The `media` section; docs/media.md explains each key.

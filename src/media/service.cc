@@ -19,8 +19,11 @@ struct Service::Parts {
   Desk desk{engine, pool};
 };
 
-Service::Service(Config config, std::size_t cores, const Path& folder, storage::FileSystem& files, Metrics& metrics)
-    : parts_(std::make_unique<Parts>(std::move(config), cores, folder, files, metrics)) {}
+Service::Service(Config config, std::size_t cores, const Path& folder, storage::FileSystem& files, Metrics& metrics,
+                 Indexes& indexes)
+    : parts_(std::make_unique<Parts>(std::move(config), cores, folder, files, metrics)) {
+  parts_->workshop.indexes = &indexes;
+}
 
 Service::~Service() { Close(); }
 

@@ -5,6 +5,7 @@
 
 #include "base/metrics.h"
 #include "media/config.h"
+#include "media/indexes.h"
 #include "net/http.h"
 #include "storage/file_system.h"
 
@@ -12,8 +13,9 @@ namespace manx::media {
 
 class Service {
  public:
-  // Touches no disk. `folder` is the service's own, within the data folder.
-  Service(Config config, std::size_t cores, const storage::Path& folder, storage::FileSystem& files, Metrics& metrics);
+  // Touches no disk. `folder` is the service's own, within the data folder. `indexes` must outlive it.
+  Service(Config config, std::size_t cores, const storage::Path& folder, storage::FileSystem& files, Metrics& metrics,
+          Indexes& indexes);
   ~Service();
 
   void AddRoutes(net::Router& router);

@@ -3,6 +3,7 @@
 #include "base/metrics.h"
 #include "media/config.h"
 #include "media/files/layout.h"
+#include "media/indexes.h"
 #include "media/remote/regions.h"
 #include "media/store/shelf.h"
 
@@ -25,6 +26,7 @@ struct Workshop {
   Shelf templates;
   Shelf credentials;
   Regions regions;
+  Indexes* indexes = nullptr;  // Null without a server.
 };
 
 }  // namespace manx::media

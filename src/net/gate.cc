@@ -154,7 +154,8 @@ std::optional<Refusal> Gate::CheckJwt(Request& request, std::string_view token, 
   // No Basic challenge here: a browser would answer it by asking its user for a password.
   if (!user)
     return Refusal{401, user.error().message, {{"WWW-Authenticate", R"(Bearer realm="manx", error="invalid_token")"}}};
-  if (!admits_end_users) return Refusal{403, "a user's JWT only reads protected indexes; this route needs a key"};
+  if (!admits_end_users)
+    return Refusal{403, "a user's JWT only reads protected indexes and their feeds; this route needs a key"};
   request.end_user = std::move(*user);
   return std::nullopt;
 }

@@ -83,6 +83,9 @@ class Exchange {
   // Valid until Reply() or Fail().
   [[nodiscard]] virtual const Request& request() const = 0;
 
+  // As the reply's X-Request-Id will have it.
+  [[nodiscard]] virtual std::string RequestId() = 0;
+
   // Reports the time since the last phase ended under `name`, a literal, in Server-Timing.
   virtual void EndPhase(std::string_view name) = 0;
 

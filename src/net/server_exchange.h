@@ -24,6 +24,7 @@ class ServerExchange final : public StreamedExchange, public std::enable_shared_
   ~ServerExchange() override;
 
   [[nodiscard]] const Request& request() const override { return request_; }
+  std::string RequestId() override { return trace().RequestId(); }
   void EndPhase(std::string_view name) override { timeline_.EndPhase(name); }
   void Reply(Response response) override;
   void Fail(const Error& error) override;

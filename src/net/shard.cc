@@ -1,5 +1,6 @@
 #include "net/shard.h"
 
+#include <algorithm>
 #include <exception>
 #include <vector>
 
@@ -11,6 +12,11 @@ namespace {
 using Names = std::pair<std::string_view, std::string_view>;
 
 constexpr Duration kSweepPeriod = std::chrono::milliseconds(100);
+
+// Labels come from the routes alone, so that clients cannot multiply the series.
+Labels LabelsOf(const Route* route) {
+  return {{"route", route != nullptr ? route->pattern : "none"}, {"method", route != nullptr ? route->method : "none"}};
+}
 }  // namespace
 
 Shard::Shard(Site& site, std::size_t index)
@@ -83,9 +89,7 @@ void Shard::Count(const OutgoingReply& reply, std::chrono::nanoseconds duration)
   }
   auto series = series_.find({route, status});
   if (series == series_.end()) {
-    // Labels come from the routes alone, so that clients cannot multiply the series.
-    Labels labels{{"route", route != nullptr ? route->pattern : "none"},
-                  {"method", route != nullptr ? route->method : "none"}};
+    Labels labels = LabelsOf(route);
     Histogram& durations = site_.metrics.GetHistogram("manx_http_request_duration_seconds",
                                                       "From a request's first byte until its reply is ready.", labels);
     labels.emplace_back("status", std::to_string(status));
@@ -94,6 +98,20 @@ void Shard::Count(const OutgoingReply& reply, std::chrono::nanoseconds duration)
   }
   series->second.requests.Add();
   series->second.durations.Record(duration);
+  // Every request has `read`, and a route with no other phase has nothing to break down.
+  if (reply.timeline.phases().size() < 2) return;
+  auto& known = series->second.phases;
+  for (const auto& [name, length] : reply.timeline.phases()) {
+    auto phase = std::ranges::find(known, name, &std::pair<std::string_view, Histogram*>::first);
+    if (phase == known.end()) {
+      Labels labels = LabelsOf(route);
+      labels.emplace_back("phase", name);
+      phase = known.emplace(
+          phase, name,
+          &site_.metrics.GetHistogram("manx_http_phase_duration_seconds", "The phases of Server-Timing.", labels));
+    }
+    phase->second->Record(length);
+  }
 }
 
 void Shard::Sweep() {

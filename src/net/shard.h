@@ -8,6 +8,7 @@
 #include <string>
 #include <unordered_map>
 #include <utility>
+#include <vector>
 
 #include "base/metrics.h"
 #include "net/event_loop.h"
@@ -47,6 +48,7 @@ class Shard {
   struct Series {
     Counter& requests;
     Histogram& durations;
+    std::vector<std::pair<std::string_view, Histogram*>> phases = {};
   };
 
   void Sweep();

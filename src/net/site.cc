@@ -48,10 +48,12 @@ Site::Site(ServerOptions server_options, Router routes, grpc::Methods methods, M
                  exchange->Fail({ErrorCode::kUnavailable, "the server is stopping"});
                }});
   router_.Add({"GET", "/metrics", Scope::kRead, [this](const ExchangePtr& exchange) {
-                 Offload(pool, exchange, [this, exchange] {
-                   exchange->Reply(
-                       {.content_type = "text/plain; version=0.0.4; charset=utf-8", .body = Buffer(metrics.Render())});
-                 });
+                 const bool is_fine = exchange->request().Query("buckets") == "fine";
+                 Offload(pool, exchange,
+                         [this, exchange, buckets = is_fine ? Metrics::Buckets::kFine : Metrics::Buckets::kUsual] {
+                           exchange->Reply({.content_type = "text/plain; version=0.0.4; charset=utf-8",
+                                            .body = Buffer(metrics.Render(buckets))});
+                         });
                }});
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -18,7 +19,18 @@ struct Query {
   std::vector<Input> context;     // One row each.
   std::vector<Input> candidates;  // All of one length.
 
-  [[nodiscard]] std::size_t size() const { return candidates.empty() ? 0 : candidates[0].values.size(); }
+  // Of candidates that a search found. Their keys are not the caller's doing, so one that does not fit is no error: it
+  // makes that view's features null.
+  struct Searched {
+    std::size_t count = 0;
+    std::vector<Input> values;  // Named "doc.NAME" and "search.score".
+  };
+  std::optional<Searched> searched;
+
+  [[nodiscard]] std::size_t size() const {
+    if (searched) return searched->count;
+    return candidates.empty() ? 0 : candidates[0].values.size();
+  }
 };
 
 }  // namespace manx::rank

@@ -9,6 +9,7 @@
 #include "base/check.h"
 #include "base/key_column.h"
 #include "base/text.h"
+#include "rank/gaps.h"
 
 namespace manx::rank {
 namespace {
@@ -110,9 +111,27 @@ std::size_t Ranker::ShownNameBytes() const {
   return bytes;
 }
 
-bool Ranker::UsesContext(std::string_view name) const {
+std::vector<std::string_view> Ranker::ValueNames(Origin::Kind kind) const {
+  std::vector<std::string_view> names;
+  for (const std::size_t variable : values_read_) {
+    if (variables_[variable].origin.kind == kind) names.emplace_back(variables_[variable].origin.name);
+  }
+  return names;
+}
+
+std::vector<std::string_view> Ranker::KeyNames() const {
+  std::vector<std::string_view> names;
+  for (const std::size_t view : views_read_) {
+    for (const Field& part : (*views_)[view].key) {
+      if (std::ranges::count(names, part.name) == 0) names.emplace_back(part.name);
+    }
+  }
+  return names;
+}
+
+bool Ranker::Uses(Origin::Kind kind, std::string_view name) const {
   const auto is_value = [&](std::size_t variable) {
-    return variables_[variable].origin.kind == Origin::Kind::kContext && variables_[variable].origin.name == name;
+    return variables_[variable].origin.kind == kind && variables_[variable].origin.name == name;
   };
   const auto is_in_key = [&](std::size_t view) {
     const ViewShape& shape = (*views_)[view];
@@ -123,7 +142,7 @@ bool Ranker::UsesContext(std::string_view name) const {
 }
 
 const Column* Ranker::FindValue(const Query& query, const Origin& origin) {
-  if (origin.kind == Origin::Kind::kFeed) return nullptr;
+  if (origin.kind == Origin::Kind::kFeed) return query.searched ? Find(query.searched->values, origin.name) : nullptr;
   return Find(origin.kind == Origin::Kind::kContext ? query.context : query.candidates, origin.name);
 }
 
@@ -147,17 +166,23 @@ Duration Ranker::EstimateWork(const Query& query) const {
 }
 
 // One row when the context gives every part, and otherwise one a candidate.
-Result<std::vector<const Column*>> Ranker::KeyOf(const ViewShape& view, const Query& query, Batch& batch) {
+Result<std::vector<const Column*>> Ranker::KeyOf(const ViewShape& view, const Query& query, Batch& batch,
+                                                 std::vector<std::size_t>& gaps) {
   std::vector<const Column*> key;
   std::size_t rows = 1;
   for (const Field& part : view.key) {
     const Column* from_candidates = FindKey(query.candidates, view, part);
     const Column* sent = from_candidates != nullptr ? from_candidates : FindKey(query.context, view, part);
     if (sent == nullptr) {
-      return InvalidArgument("view {} needs the key {}; send it in candidates or context", Quote(view.name),
-                             Quote(part.name));
+      return InvalidArgument(
+          "view {} needs the key {}; {}", Quote(view.name), Quote(part.name),
+          query.searched ? "list it in the feed's keys, or send it in context" : "send it in candidates or context");
     }
     Result<std::optional<Column>> converted = ConvertKeyColumn(*sent, part);
+    if (!converted && query.searched && from_candidates != nullptr) {
+      converted = ConvertKeysThatFit(*sent, part.type, gaps);
+      if (std::ranges::count(batch.lacking_keys_, part.name) == 0) batch.lacking_keys_.push_back(part.name);
+    }
     if (!converted) return Within(from_candidates != nullptr ? "candidates" : "context", converted.error());
     key.push_back(*converted ? batch.Keep(std::move(**converted)) : sent);
     rows = std::max(rows, sent->size());
@@ -175,6 +200,10 @@ Status Ranker::ReadValues(const Query& query, Batch& batch) const {
     if (column != nullptr) continue;
     // A misspelt name would otherwise make every score null, and nothing would say why.
     if (const expr::VariableUse& use = variables_[variable].use; !use.has_fallback) {
+      if (variables_[variable].origin.kind == Origin::Kind::kFeed && query.searched) {
+        return InvalidArgument("the ranker needs {}, which the index does not map; give it a default with coalesce()",
+                               use.name);
+      }
       if (variables_[variable].origin.kind == Origin::Kind::kFeed) {
         return InvalidArgument(
             "the ranker needs {}, which /rank does not have; read a candidate.NAME, or give it a default with "
@@ -202,8 +231,10 @@ Result<Batch> Ranker::Read(const Query& query, const FeatureSource& features, Ti
 
   MANX_TRY(ReadValues(query, batch));
   for (const std::size_t view : views_read_) {
-    MANX_ASSIGN(const std::vector<const Column*> key, KeyOf((*views_)[view], query, batch));
+    std::vector<std::size_t> gaps;
+    MANX_ASSIGN(const std::vector<const Column*> key, KeyOf((*views_)[view], query, batch, gaps));
     MANX_ASSIGN(batch.entities_[view], features.Read(view, key, features_read_[view], now, blocking));
+    if (!gaps.empty()) batch.entities_[view] = WithGaps(std::move(batch.entities_[view]), (*views_)[view], gaps);
     batch.tables_[view] = batch.entities_[view]->rows();
     MANX_CHECK(batch.tables_[view].size() == 1 || batch.tables_[view].size() == batch.size_);
   }

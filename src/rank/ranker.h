@@ -27,6 +27,10 @@ namespace manx::rank {
 // The inputs of one ranking. It points into its query and holds EntityRows, so use and destroy it on the thread that
 // read it, and soon.
 class Batch {
+ public:
+  // The keys that some searched candidate lacks.
+  [[nodiscard]] const std::vector<std::string>& lacking_keys() const { return lacking_keys_; }
+
  private:
   friend class Ranker;
 
@@ -39,6 +43,7 @@ class Batch {
   std::vector<std::unique_ptr<EntityRows>> entities_;
   std::vector<const Column*> columns_;
   std::vector<std::span<const float* const>> tables_;
+  std::vector<std::string> lacking_keys_;
 };
 
 // Immutable, and safe to use from any thread.
@@ -51,7 +56,11 @@ class Ranker {
   Ranker(Views views, std::span<const Formula> inputs, TreeModel model);
 
   // Whether a context value of this name could matter, as a value or as part of a key.
-  [[nodiscard]] bool UsesContext(std::string_view name) const;
+  [[nodiscard]] bool UsesContext(std::string_view name) const { return Uses(Origin::Kind::kContext, name); }
+  [[nodiscard]] bool UsesCandidate(std::string_view name) const { return Uses(Origin::Kind::kCandidate, name); }
+  // The names of the values of this kind that it reads, and the parts of its views' keys.
+  [[nodiscard]] std::vector<std::string_view> ValueNames(Origin::Kind kind) const;
+  [[nodiscard]] std::vector<std::string_view> KeyNames() const;
 
   // Roughly what Read() and Score() take together when every row is in memory, to choose the thread by.
   [[nodiscard]] Duration EstimateWork(const Query& query) const;
@@ -92,6 +101,7 @@ class Ranker {
     std::vector<expr::Inputs> inputs;
   };
 
+  [[nodiscard]] bool Uses(Origin::Kind kind, std::string_view name) const;
   void Bind(std::span<const Formula> formulas);
   [[nodiscard]] Arguments Arrange(std::span<const Column* const> columns,
                                   std::span<const std::span<const float* const>> tables, Time now) const;
@@ -99,7 +109,8 @@ class Ranker {
   static Result<Column> ValuesOf(const expr::Program& program, const expr::Inputs& inputs, std::size_t rows,
                                  std::span<const Ranked> items);
   static const Column* FindValue(const Query& query, const Origin& origin);
-  static Result<std::vector<const Column*>> KeyOf(const ViewShape& view, const Query& query, Batch& batch);
+  static Result<std::vector<const Column*>> KeyOf(const ViewShape& view, const Query& query, Batch& batch,
+                                                  std::vector<std::size_t>& gaps);
   Status ReadValues(const Query& query, Batch& batch) const;
 
   Views views_;

@@ -73,6 +73,7 @@ class FakeExchange : public net::Exchange {
   explicit FakeExchange(std::string_view body) : request_{.method = "POST", .path = "/rank", .body = Buffer(body)} {}
 
   [[nodiscard]] const net::Request& request() const override { return request_; }
+  std::string RequestId() override { return ""; }
   void EndPhase(std::string_view /*name*/) override {}
   void Reply(net::Response response) override { answer.set_value(std::string(response.body.view())); }
   void Fail(const Error& error) override { answer.set_value(error.message); }

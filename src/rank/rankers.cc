@@ -83,11 +83,16 @@ Result<Rankers> Rankers::Parse(const ConfigNode& rankers, std::vector<ViewShape>
   return parsed;
 }
 
-Result<const Ranker*> Rankers::Find(std::string_view name) const {
-  if (const auto found = rankers_.find(name); found != rankers_.end()) return found->second.get();
+std::vector<std::string> Rankers::Names() const {
   std::vector<std::string> names;
   names.reserve(rankers_.size());
-  for (const auto& [known, ranker] : rankers_) names.push_back(known);
+  for (const auto& [name, ranker] : rankers_) names.push_back(name);
+  return names;
+}
+
+Result<const Ranker*> Rankers::Find(std::string_view name) const {
+  if (const auto found = rankers_.find(name); found != rankers_.end()) return found->second.get();
+  const std::vector<std::string> names = Names();
   return Fail(ErrorCode::kNotFound, "unknown ranker {}{}", Quote(name),
               names.empty() ? "; the configuration has no rankers" : Suggest(name, names));
 }

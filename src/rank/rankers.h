@@ -25,6 +25,8 @@ class Rankers {
   // The ranker lives as long as this object. Fails with kNotFound, naming the nearest ranker.
   [[nodiscard]] Result<const Ranker*> Find(std::string_view name) const;
 
+  [[nodiscard]] std::vector<std::string> Names() const;
+
  private:
   std::map<std::string, std::shared_ptr<const Ranker>, std::less<>> rankers_;
 };

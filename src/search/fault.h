@@ -44,5 +44,7 @@ struct FaultText {
   std::string_view reason;
 };
 FaultText Describe(const Error& error);
+// For callers that do not speak OpenSearch: the same error without the type.
+inline Failure Plainly(const Error& error) { return Fail(error.code, "{}", Describe(error).reason); }
 
 }  // namespace manx::search

@@ -113,12 +113,6 @@ Result<Change> ParseChange(Json json) {
   return change;
 }
 
-void WriteNames(std::span<const std::string> names, JsonWriter& out) {
-  out.BeginArray();
-  for (const std::string& name : names) out.String(name);
-  out.EndArray();
-}
-
 }  // namespace
 
 Result<std::vector<Change>> ParseChanges(const Buffer& body, const Limits& limits) {
@@ -186,8 +180,8 @@ Buffer WriteExplanations(std::span<const Explanation> explanations) {
     out.BeginArray();
     for (const Path& path : explanation.paths) {
       out.BeginObject().Key("op").String(path.denies ? "deny" : "grant");
-      WriteNames(path.subjects, out.Key("subjects"));
-      WriteNames(path.containers, out.Key("containers"));
+      out.Key("subjects").Strings(path.subjects);
+      out.Key("containers").Strings(path.containers);
       out.EndObject();
     }
     out.EndArray();

@@ -9,13 +9,6 @@
 namespace manx::experiments {
 namespace {
 
-template <typename Strings>
-void WriteStrings(const Strings& strings, JsonWriter& out) {
-  out.BeginArray();
-  for (const auto& text : strings) out.String(text);
-  out.EndArray();
-}
-
 void WriteMembers(const DefinitionMap& section, JsonWriter& out) {
   for (const auto& [name, definition] : section) definition.value->Write(out.Key(name));
 }
@@ -46,7 +39,7 @@ std::set<std::string> ExperimentsOf(const std::string& key, const Value& flag) {
 
 void WritePhase(std::size_t number, const Phase& phase, JsonWriter& out) {
   out.BeginObject().Key("phase").Int(static_cast<std::int64_t>(number)).Key("start").String(FormatTime(phase.start));
-  WriteStrings(phase.variations, out.Key("variations"));
+  out.Key("variations").Strings(phase.variations);
   out.Key("weights").BeginArray();
   for (const double weight : phase.weights) out.Double(weight);
   out.EndArray().Key("hash_version").Int(phase.hash_version).EndObject();
@@ -72,7 +65,7 @@ void WriteFlagList(const Definitions& definitions, JsonWriter& out) {
     WriteRevision(flag.revision, out.BeginObject().Key("key").String(key));
     (*flag.value)["defaultValue"].Write(out.Key("defaultValue"));
     out.Key("rules").Int(std::ssize(ItemsOf((*flag.value)["rules"])));
-    WriteStrings(ExperimentsOf(key, *flag.value), out.Key("experiments"));
+    out.Key("experiments").Strings(ExperimentsOf(key, *flag.value));
     out.Key("killed").Bool(definitions.kills.contains(key)).EndObject();
   }
   out.EndArray().EndObject();
@@ -86,7 +79,7 @@ void WriteExperimentList(const Definitions& definitions, JsonWriter& out) {
   }
   out.BeginObject().Key("experiments").BeginArray();
   for (const auto& [key, phases] : definitions.experiments) {
-    WriteStrings(running[key], out.BeginObject().Key("key").String(key).Key("flags"));
+    out.BeginObject().Key("key").String(key).Key("flags").Strings(running[key]);
     out.Key("phases").BeginArray();
     for (std::size_t i = 0; i < phases.size(); ++i) WritePhase(i, phases[i], out);
     out.EndArray().EndObject();
@@ -115,8 +108,8 @@ void WriteSummaryMembers(const ChangeSummary& summary, JsonWriter& out) {
 }
 
 void WriteEditedNames(const ChangeSummary& summary, JsonWriter& out) {
-  WriteStrings(summary.flags, out.Key("flags"));
-  WriteStrings(summary.saved_groups, out.Key("saved_groups"));
+  out.Key("flags").Strings(summary.flags);
+  out.Key("saved_groups").Strings(summary.saved_groups);
 }
 
 }  // namespace manx::experiments

@@ -74,7 +74,8 @@ class Admin {
  public:
   using Reply = Result<net::Response>;
 
-  Admin(FlagStore& store, const Limits& limits) : store_(store), limits_(limits) {}
+  Admin(FlagStore& store, const LiveFeatures& features, const Limits& limits)
+      : store_(store), features_(features), limits_(limits) {}
 
   [[nodiscard]] Reply GetPayload(const net::Request& request) const {
     MANX_ASSIGN(const auto definitions, Chosen(request));
@@ -110,6 +111,7 @@ class Admin {
   [[nodiscard]] Reply PutFlag(const net::Request& request) const {
     MANX_ASSIGN(Value flag, Value::Parse(request.body, limits_.nesting_max));
     return Edit(request, KeyOf(request), [&](const Definitions& present, Problems& warnings) {
+      WarnAboutFeatures(flag, features_, warnings);
       return PlanSave(KeyOf(request), std::move(flag), present, warnings);
     });
   }
@@ -256,14 +258,16 @@ class Admin {
   }
 
   FlagStore& store_;
+  const LiveFeatures& features_;
   const Limits limits_;
 };
 
 }  // namespace
 
-void AddAdminRoutes(net::Router& router, FlagStore& store, WorkPool& changes, WorkPool& reads, const Limits& limits) {
+void AddAdminRoutes(net::Router& router, FlagStore& store, const LiveFeatures& features, WorkPool& changes,
+                    WorkPool& reads, const Limits& limits) {
   using Handler = Admin::Reply (Admin::*)(const net::Request&) const;
-  const auto admin = std::make_shared<const Admin>(store, limits);
+  const auto admin = std::make_shared<const Admin>(store, features, limits);
   const auto add = [&](std::string method, const std::string& path, Handler handler, std::vector<std::string> query) {
     WorkPool& pool = method == "GET" ? reads : changes;
     if (method != "GET") query.insert(query.end(), {"comment", "dry_run"});

@@ -84,14 +84,14 @@ Result<net::Response> Evaluate(const SdkContext& context, Counter& decisions, co
   MANX_ASSIGN(const User user, ReadUser(body));
 
   const FlagStore::StatePtr state = context.flags.Current();
-  Evaluator evaluator(*state->snapshot, user, context.sticky, blocking);
+  Evaluator evaluator(*state->snapshot, user, context.sticky, blocking, &context.features);
   net::Response response;
   JsonWriter json(response.body);
   json.BeginObject().Key("status").Int(200).Key("features").BeginObject();
   for (const Flag& flag : state->snapshot->flags()) {
     const Result<Decision> decision = evaluator.Evaluate(flag);
     // The protocol has no error for one flag. Left out, it gets the code's default and spares the others.
-    if (!decision && decision.error().code == ErrorCode::kTooLarge) continue;
+    if (!decision && FailsOneFlag(decision.error())) continue;
     if (!decision) return Failure(decision.error());
     MANX_TRY(CheckReplySize(response.body.size() + decision->json.size(), blocking));
     WriteReduced(*decision, json.Key(flag.key));

@@ -22,12 +22,6 @@ net::Response Refusal(int status, std::string_view key, std::string_view code, s
 
 net::Response OfrepError(int status, std::string_view message) { return Refusal(status, "", "GENERAL", message); }
 
-// What the request caused is a 400 with OFREP's `code`; the rest stays a failure of the server's.
-Result<net::Response> Blame(const Error& error, ErrorCode callers, std::string_view key, std::string_view code) {
-  if (error.code != callers) return Failure(error);
-  return Refusal(400, key, code, error.message);
-}
-
 // The server has already turned an X-API-Key into this form.
 std::string_view Credential(const net::Request& request) {
   std::string_view header = request.Header("Authorization");
@@ -63,12 +57,13 @@ class Ofrep {
   [[nodiscard]] Result<net::Response> Answer(const net::Request& request, Blocking blocking) const {
     const std::string_view key = request.Parameter("key");
     Result<Value> body = ReadBody(request, kUserBytesMax, context_.limits, blocking);
-    if (!body) return Blame(body.error(), ErrorCode::kInvalidArgument, key, "PARSE_ERROR");
+    if (!body && body.error().code != ErrorCode::kInvalidArgument) return Failure(body.error());
+    if (!body) return Refusal(400, key, "PARSE_ERROR", body.error().message);
     const Result<Value> attributes = TakeAttributes(*body);
     if (!attributes) return Refusal(400, key, "INVALID_CONTEXT", attributes.error().message);
 
     const FlagStore::StatePtr state = context_.flags.Current();
-    Evaluator evaluator(*state->snapshot, {.attributes = &*attributes}, context_.sticky, blocking);
+    Evaluator evaluator(*state->snapshot, {.attributes = &*attributes}, context_.sticky, blocking, &context_.features);
     return key.empty() ? DecideAll(request, *state, evaluator, blocking) : DecideOne(key, *state, evaluator, blocking);
   }
 
@@ -99,38 +94,26 @@ class Ofrep {
                                   Blocking blocking) const {
     const Flag* flag = state.snapshot->Find(key);
     if (flag == nullptr) {
-      Count(key, Source::kUnknownFeature);
+      Count(state, key, {});
       return Refusal(404, key, "FLAG_NOT_FOUND", fmt::format("there is no flag {}", Quote(key)));
     }
     const Result<Decision> decision = evaluator.Evaluate(*flag);
-    if (!decision) return Blame(decision.error(), ErrorCode::kTooLarge, key, "GENERAL");
+    if (!decision && !FailsOneFlag(decision.error())) return Failure(decision.error());
+    if (!decision) return Refusal(400, key, "GENERAL", decision.error().message);
     if (decision->source == Source::kCyclicPrerequisite) return Refusal(400, key, "GENERAL", kCycle);
     MANX_TRY(CheckReplySize(decision->json.size(), blocking));
 
     evaluator.SaveAssignments();
-    for (const Assignment& exposure : decision->exposures) Log(exposure, state);
-    Count(key, decision->source);
+    Count(state, key, *decision);
     net::Response response;
     response.body.Prepare(2 * kTypicalItemBytes);
     WriteOfrepSuccess(*flag, *decision, response.body);
     return response;
   }
 
-  void Count(std::string_view key, Source source) const {
+  void Count(const FlagState& state, std::string_view key, const Decision& decision) const {
     decisions_.Add();
-    if (context_.statsd != nullptr) context_.statsd->CountDecision(key, SourceName(source));
-  }
-
-  void Log(const Assignment& exposure, const FlagState& state) const {
-    const auto phases = state.definitions.experiments.find(exposure.experiment->key);
-    const std::size_t phase = phases != state.definitions.experiments.end() ? phases->second.size() : 0;
-    const std::string unit = exposure.Unit();
-    context_.exposures.Add(ExposureView{.experiment = exposure.experiment->key,
-                                        .variation = exposure.variation().key,
-                                        .attribute = exposure.hash_attribute,
-                                        .unit = unit,
-                                        .phase = static_cast<std::uint32_t>(phase)});
-    if (context_.statsd != nullptr) context_.statsd->CountExposure(exposure.experiment->key, exposure.variation().key);
+    Record(context_, state, key, decision);
   }
 
   // It logs no exposure, since it also decides flags that the user never sees.
@@ -144,7 +127,7 @@ class Ofrep {
     for (const Flag& flag : flags) {
       if (&flag != flags.data()) out.Append(',');
       const Result<Decision> decision = evaluator.Evaluate(flag);
-      if (!decision && decision.error().code != ErrorCode::kTooLarge) return Failure(decision.error());
+      if (!decision && !FailsOneFlag(decision.error())) return Failure(decision.error());
       if (!decision || decision->source == Source::kCyclicPrerequisite) {
         WriteOfrepFailure(flag.key, "GENERAL", decision ? kCycle : decision.error().message, out);
       } else {

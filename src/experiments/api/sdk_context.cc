@@ -44,6 +44,21 @@ std::function<void(const net::ExchangePtr&)> InlineOrPooled(const SdkContext& co
   };
 }
 
+void Record(const SdkContext& context, const FlagState& state, std::string_view key, const Decision& decision) {
+  for (const Assignment& exposure : decision.exposures) {
+    const auto phases = state.definitions.experiments.find(exposure.experiment->key);
+    const std::size_t phase = phases != state.definitions.experiments.end() ? phases->second.size() : 0;
+    const std::string unit = exposure.Unit();
+    context.exposures.Add(ExposureView{.experiment = exposure.experiment->key,
+                                       .variation = exposure.variation().key,
+                                       .attribute = exposure.hash_attribute,
+                                       .unit = unit,
+                                       .phase = static_cast<std::uint32_t>(phase)});
+    if (context.statsd != nullptr) context.statsd->CountExposure(exposure.experiment->key, exposure.variation().key);
+  }
+  if (context.statsd != nullptr) context.statsd->CountDecision(key, SourceName(decision.source));
+}
+
 Result<Value> ReadBody(const net::Request& request, std::size_t bytes_max, const Limits& limits, Blocking blocking) {
   const std::size_t bytes = request.body.size();
   if (bytes > bytes_max) {

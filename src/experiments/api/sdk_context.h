@@ -22,12 +22,16 @@ struct SdkContext {
   const FlagStore& flags;
   const Clients& clients;
   StickyAssignments* sticky;  // Null when sticky bucketing is off.
+  const LiveFeatures& features;
   ExposureLog& exposures;
   Statsd* statsd;  // Null when none is configured.
   WorkPool& pool;
   const Limits& limits;
   Metrics& metrics;
 };
+
+// Logs a decision's exposures, and tells StatsD of both.
+void Record(const SdkContext& context, const FlagState& state, std::string_view key, const Decision& decision);
 
 // Client keys are public, so their bodies get less room than limits.body_bytes_max.
 inline constexpr std::size_t kUserBytesMax = std::size_t{1} << 20;

@@ -38,7 +38,8 @@ std::uint8_t VersionOrder(const Value& subject, const Condition& condition) {
 
 class Matcher {
  public:
-  explicit Matcher(WorkBudget& budget) : budget_(budget) {}
+  explicit Matcher(WorkBudget& budget, const Value* attributes = nullptr, UserFeatures* features = nullptr)
+      : budget_(budget), attributes_(attributes), features_(features) {}
 
   // With `wrapped`, the subject is {"value": subject}.
   bool Test(const Condition& condition, const Value& subject, bool wrapped) {
@@ -70,6 +71,10 @@ class Matcher {
         }
         return condition.op == Op::kNone;
       case Op::kAt:
+        if (condition.names_feature && &subject == attributes_ && features_ != nullptr) {
+          if (const Value* live = features_->Find(condition.path[1], condition.path[2], budget_))
+            return TestAt(condition.children[0], *live, std::span(condition.path).subspan(3));
+        }
         if (!wrapped) return TestAt(condition.children[0], subject, condition.path);
         return TestAt(condition.children[0], condition.path[0] == "value" ? subject : Value::Null(),
                       std::span(condition.path).subspan(1));
@@ -152,6 +157,8 @@ class Matcher {
   }
 
   WorkBudget& budget_;
+  const Value* const attributes_;
+  UserFeatures* const features_;
   int depth_ = 0;
   const OpenGroup* open_ = nullptr;
 };
@@ -203,8 +210,8 @@ bool PayToRead(const Value& value, WorkBudget& budget) {
          std::ranges::all_of(value.array(), [&budget](const Value& item) { return PayToRead(item, budget); });
 }
 
-bool Holds(const Condition& condition, const Value& attributes, WorkBudget& budget) {
-  return Matcher(budget).Test(condition, attributes, false);
+bool Holds(const Condition& condition, const Value& attributes, UserFeatures& features, WorkBudget& budget) {
+  return Matcher(budget, &attributes, &features).Test(condition, attributes, false);
 }
 
 bool HoldsForParent(const Condition& condition, const Value& parent_value, WorkBudget& budget) {

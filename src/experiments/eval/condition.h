@@ -10,6 +10,7 @@
 #include <string_view>
 #include <vector>
 
+#include "experiments/eval/live_features.h"
 #include "experiments/eval/pattern.h"
 #include "experiments/eval/value.h"
 #include "experiments/eval/value_set.h"
@@ -46,6 +47,7 @@ struct Condition {
 
   Op op = Op::kAll;
   std::uint8_t orders = 0;
+  bool names_feature = false;  // Whether `path` has the form of a live feature's.
   double number = 0;
   std::vector<Condition> children;
   std::vector<std::string> path;
@@ -76,7 +78,7 @@ std::string_view PaddedVersion(const Value& version, std::string& padded);
 // Spends what one pass over `value` costs. False once the budget is spent.
 bool PayToRead(const Value& value, WorkBudget& budget);
 
-bool Holds(const Condition& condition, const Value& attributes, WorkBudget& budget);
+bool Holds(const Condition& condition, const Value& attributes, UserFeatures& features, WorkBudget& budget);
 // For a prerequisite, whose attributes are {"value": `parent_value`}.
 bool HoldsForParent(const Condition& condition, const Value& parent_value, WorkBudget& budget);
 

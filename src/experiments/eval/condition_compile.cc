@@ -32,6 +32,7 @@ Condition At(std::string_view path, Condition test) {
     at.path.emplace_back(path.substr(start, end - start));
     start = end + 1;
   }
+  at.names_feature = at.path.size() >= 3 && at.path[0] == kFeaturesRoot;
   return at;
 }
 

@@ -20,13 +20,6 @@ bool Admits(const Filter& filter, const Value* id) {
   return id != nullptr && FindRange(filter.ranges, BucketOf(filter.hasher, *id));
 }
 
-// Null for a rule that is no bandit.
-const BanditLeaf* FindLeaf(const Rule& rule, const Value& attributes, WorkBudget& budget) {
-  const auto leaf = std::ranges::find_if(
-      rule.leaves, [&](const BanditLeaf& one) { return Holds(one.condition, attributes, budget); });
-  return leaf != rule.leaves.end() ? &*leaf : nullptr;
-}
-
 Decision Giving(Source source, const Outcome& outcome, std::string_view rule_id) {
   return {.source = source, .value = &outcome.value, .json = outcome.json, .rule_id = rule_id};
 }
@@ -48,11 +41,13 @@ std::string_view SourceName(Source source) {
 
 std::string Assignment::Unit() const { return hash_value != nullptr ? ToText(*hash_value) : ""; }
 
-Evaluator::Evaluator(const Snapshot& snapshot, const User& user, StickyAssignments* sticky, Blocking blocking)
+Evaluator::Evaluator(const Snapshot& snapshot, const User& user, StickyAssignments* sticky, Blocking blocking,
+                     const LiveFeatures* features)
     : snapshot_(snapshot),
       user_(user),
       attributes_(user.attributes != nullptr ? *user.attributes : Value::Null()),
       sticky_(sticky),
+      features_(features, attributes_),
       budget_(blocking) {}
 
 Result<Decision> Evaluator::Evaluate(std::string_view key) { return Start(key, snapshot_.Find(key)); }
@@ -96,7 +91,7 @@ Decision Evaluator::Decide(std::string_view key, const Flag* flag, const Frame* 
     if (parents == Parents::kGate) return {.source = Source::kPrerequisite};
     if (parents == Parents::kFail || !PassesFilters(rule)) continue;
 
-    if (rule.kind == Rule::Kind::kForce && Holds(rule.condition, attributes_, budget_) && InRollout(rule)) {
+    if (rule.kind == Rule::Kind::kForce && Meets(rule.condition) && InRollout(rule)) {
       Decision decision = Giving(Source::kForce, rule.forced, rule.id);
       decision.rollout = rule.rollout;
       return decision;
@@ -136,6 +131,18 @@ Evaluator::Identity Evaluator::Identify(const Rule& rule) {
   return {rule.hash_attribute, id};
 }
 
+bool Evaluator::Meets(const Condition& condition) {
+  const bool holds = Holds(condition, attributes_, features_, budget_);
+  if (features_.failed()) failure_ = features_.TakeFailure();
+  return holds;
+}
+
+// Null for a rule that is no bandit.
+const BanditLeaf* Evaluator::FindLeaf(const Rule& rule) {
+  const auto leaf = std::ranges::find_if(rule.leaves, [this](const BanditLeaf& one) { return Meets(one.condition); });
+  return leaf != rule.leaves.end() ? &*leaf : nullptr;
+}
+
 bool Evaluator::PassesFilters(const Rule& rule) {
   return std::ranges::all_of(rule.filters,
                              [this](const Filter& filter) { return Admits(filter, FindId(filter.attribute)); });
@@ -153,7 +160,7 @@ std::optional<Assignment> Evaluator::RunExperiment(const Flag& flag, const Rule&
   Assignment assignment{.flag = &flag, .experiment = &rule.experiment, .hash_attribute = attribute, .hash_value = id};
   if (const auto forced = ForcedVariation(user_, rule.experiment, budget_)) {
     assignment.index = *forced;
-    assignment.leaf = FindLeaf(rule, attributes_, budget_);
+    assignment.leaf = FindLeaf(rule);
     return *forced < count ? std::optional(assignment) : std::nullopt;
   }
   if (id == nullptr || rule.hasher.version() == 0) return std::nullopt;
@@ -163,9 +170,9 @@ std::optional<Assignment> Evaluator::RunExperiment(const Flag& flag, const Rule&
   if (recalled.blocked) return std::nullopt;
   if (!recalled.index) {
     if (rule.name_space && !Admits(*rule.name_space, id)) return std::nullopt;
-    if (!Holds(rule.condition, attributes_, budget_)) return std::nullopt;
+    if (!Meets(rule.condition)) return std::nullopt;
   }
-  assignment.leaf = FindLeaf(rule, attributes_, budget_);
+  assignment.leaf = FindLeaf(rule);
   assignment.bucket = BucketOf(rule.hasher, *id);
   const std::vector<Range>& ranges = assignment.leaf != nullptr ? assignment.leaf->ranges : rule.ranges;
   assignment.index = recalled.index ? *recalled.index : FindRange(ranges, *assignment.bucket).value_or(count);

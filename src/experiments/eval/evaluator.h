@@ -21,6 +21,7 @@
 
 #include "base/json_writer.h"
 #include "base/result.h"
+#include "experiments/eval/live_features.h"
 #include "experiments/eval/snapshot.h"
 #include "experiments/eval/sticky_assignments.h"
 #include "experiments/eval/value.h"
@@ -50,6 +51,7 @@ enum class Source {
 std::string_view SourceName(Source source);
 
 struct BanditLeaf;  // In rule.h.
+struct Condition;
 
 // The variation that a user was given.
 struct Assignment {
@@ -86,17 +88,24 @@ void WriteTrack(const Assignment& assignment, JsonWriter& out);
 // Writes R alone.
 void WriteExperimentResult(const Assignment& assignment, JsonWriter& out);
 
+// Whether a failure of Evaluate() says nothing of the request's other flags.
+inline bool FailsOneFlag(const Error& error) {
+  return error.code == ErrorCode::kTooLarge || error.code == ErrorCode::kConflict;
+}
+
 // Cheap to make: use one for each request, on one thread.
 class Evaluator {
  public:
   static constexpr std::size_t kPrerequisiteDepthMax = 64;
 
   // Sticky bucketing is on when `sticky` is not null.
-  Evaluator(const Snapshot& snapshot, const User& user, StickyAssignments* sticky, Blocking blocking);
+  Evaluator(const Snapshot& snapshot, const User& user, StickyAssignments* sticky, Blocking blocking,
+            const LiveFeatures* features = nullptr);
 
   // With Blocking::kNever, fails with kWouldBlock on a cold sticky assignment, or once this evaluator has worked for
-  // about half a millisecond. Fails with kTooLarge past the limits on prerequisites' depth and on work, and as
-  // `sticky` does. An unknown key and a cycle are decisions, not failures.
+  // about half a millisecond. Fails with kTooLarge past the limits on prerequisites' depth and on work, with
+  // kConflict when a feature cannot be read, and as `sticky` does. An unknown key and a cycle are decisions, not
+  // failures.
   Result<Decision> Evaluate(std::string_view key);
   Result<Decision> Evaluate(const Flag& flag);
 
@@ -123,6 +132,8 @@ class Evaluator {
   Parents CheckParents(const Rule& rule, const Frame& frame);
   const Value* FindId(std::string_view attribute);
   Identity Identify(const Rule& rule);
+  bool Meets(const Condition& condition);
+  const BanditLeaf* FindLeaf(const Rule& rule);
   bool PassesFilters(const Rule& rule);
   bool InRollout(const Rule& rule);
   std::optional<Assignment> RunExperiment(const Flag& flag, const Rule& rule);
@@ -141,6 +152,7 @@ class Evaluator {
   const User user_;
   const Value& attributes_;
   StickyAssignments* const sticky_;
+  UserFeatures features_;
   WorkBudget budget_;
   std::optional<Error> failure_;
   // The first few exposures of a decision need no allocation.

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "experiments/eval/live_features.h"
 #include "experiments/eval/value.h"
 #include "experiments/flags/definitions.h"
 
@@ -39,6 +40,9 @@ void CheckFlag(const Value& flag, const Value* trusted, const Definitions& defin
 void CheckCondition(const Value& condition, const Definitions& definitions, const std::string& place,
                     Problems& problems);
 void CheckSavedGroup(const Value& group, const Definitions& definitions, const std::string& place, Problems& problems);
+
+// Notes each condition of `flag` that reads a live feature, or seems meant to.
+void WarnAboutFeatures(const Value& flag, const LiveFeatures& features, Problems& warnings);
 
 // The flags that `flag` names as prerequisites.
 std::vector<std::string_view> PrerequisitesOf(const Value& flag);

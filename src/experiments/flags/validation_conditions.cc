@@ -1,5 +1,6 @@
 // The checks of conditions and saved groups.
 #include <algorithm>
+#include <set>
 
 #include "base/text.h"
 #include "experiments/eval/condition.h"
@@ -122,7 +123,30 @@ class ConditionChecker {
   Problems& problems_;
 };
 
+void CollectFeaturePaths(const Value& condition, std::set<std::string_view>& paths) {
+  for (const Value& item : ItemsOf(condition)) CollectFeaturePaths(item, paths);
+  if (!condition.is_object()) return;
+  for (const auto& [key, value] : condition.object()) {
+    if (key.starts_with('$')) CollectFeaturePaths(value, paths);
+    if (key.starts_with(fmt::format("{}.", kFeaturesRoot)) && std::ranges::count(key, '.') >= 2) paths.insert(key);
+  }
+}
+
 }  // namespace
+
+void WarnAboutFeatures(const Value& flag, const LiveFeatures& features, Problems& warnings) {
+  std::set<std::string_view> paths;
+  for (const Value& rule : ItemsOf(flag["rules"])) CollectFeaturePaths(rule["condition"], paths);
+  for (const std::string_view path : paths) {
+    const std::string_view names = path.substr(kFeaturesRoot.size() + 1);
+    const std::string_view view = names.substr(0, names.find('.'));
+    const std::string_view rest = names.substr(view.size() + 1);
+    warnings.Add("", fmt::format("{} {}", Quote(path),
+                                 features.Has(view, rest.substr(0, rest.find('.')))
+                                     ? "is a live feature, which an SDK that decides in the app sees as absent"
+                                     : "is no feature of this server, so it is read from the user's attributes"));
+  }
+}
 
 void CheckCondition(const Value& condition, const Definitions& definitions, const std::string& place,
                     Problems& problems) {

@@ -5,7 +5,9 @@
 #include <limits>
 #include <utility>
 
+#include "base/json_writer.h"
 #include "base/text.h"
+#include "events/batch_codec.h"
 #include "features/backfill/page_codec.h"
 
 namespace manx::features {
@@ -48,7 +50,24 @@ Result<LogPage> ReadBetween(const Stream& stream, Sequence from, Sequence to, st
   }
 }
 
-Result<Buffer> ReadPage(const Catalog& catalog, const net::Request& request) {
+Result<Buffer> AsJson(const LogPage& page, std::span<const Field> fields) {
+  Buffer body;
+  JsonWriter json(body);
+  json.BeginObject().Key("events").BeginArray();
+  for (const std::string& bytes : page.records) {
+    MANX_ASSIGN(const events::Record record, events::DecodeBatch(bytes, fields, std::vector(fields.size(), true)));
+    for (std::size_t event = 0; event < record.batch.size(); ++event) {
+      json.BeginObject().Key("@time").String(FormatTime(record.batch.times[event]));
+      for (std::size_t i = 0; i < fields.size(); ++i) json.Key(fields[i].name).Cell(record.batch.columns[i], event);
+      json.EndObject();
+    }
+  }
+  json.EndArray().Key("next").Int(static_cast<std::int64_t>(page.next));
+  json.Key("end").Int(static_cast<std::int64_t>(page.end)).EndObject();
+  return body;
+}
+
+Result<net::Response> ReadPage(const Catalog& catalog, const net::Request& request) {
   MANX_ASSIGN(const Stream* stream, FindLog(catalog, request.Parameter("stream")));
   MANX_ASSIGN(const Sequence from, ReadPosition(request, "from", 0));
   MANX_ASSIGN(const Sequence to, ReadPosition(request, "to", std::numeric_limits<Sequence>::max()));
@@ -62,8 +81,14 @@ Result<Buffer> ReadPage(const Catalog& catalog, const net::Request& request) {
     }
     key.push_back(value);
   }
+  const std::string_view format = request.Query("format").value_or("binary");
+  if (format != "binary" && format != "json")
+    return InvalidArgument("'format' is binary or json, not {}", Quote(format));
   MANX_ASSIGN(const LogPage page, ReadBetween(*stream, from, to, key));
-  return backfill::EncodePage(page, fields);
+  if (format == "binary")
+    return net::Response{.content_type = "application/octet-stream", .body = backfill::EncodePage(page, fields)};
+  MANX_ASSIGN(Buffer body, AsJson(page, fields));
+  return net::Response{.body = std::move(body)};
 }
 
 }  // namespace
@@ -71,9 +96,9 @@ Result<Buffer> ReadPage(const Catalog& catalog, const net::Request& request) {
 void AddLogRoute(net::Router& router, std::function<std::shared_ptr<const Catalog>()> catalog, WorkPool& pool) {
   const auto handler = [catalog = std::move(catalog), &pool](const net::ExchangePtr& exchange) {
     net::Offload(pool, exchange, [served = catalog(), exchange] {
-      Result<Buffer> page = ReadPage(*served, exchange->request());
+      Result<net::Response> page = ReadPage(*served, exchange->request());
       if (!page) return exchange->Fail(page.error());
-      exchange->Reply({.content_type = "application/octet-stream", .body = std::move(*page)});
+      exchange->Reply(std::move(*page));
     });
   };
   router.Add({"GET", "/admin/log/{stream}", net::Scope::kAdmin, handler});

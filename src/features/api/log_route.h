@@ -9,7 +9,7 @@
 
 namespace manx::features {
 
-// Adds the route from which `manx backfill --url` reads a stream's log.
+// Adds the route that reads a stream's log, for `manx backfill --url` or as JSON.
 void AddLogRoute(net::Router& router, std::function<std::shared_ptr<const Catalog>()> catalog, WorkPool& pool);
 
 }  // namespace manx::features

@@ -42,13 +42,16 @@ class Reading {
   // Nothing for an entity that has had no event.
   [[nodiscard]] std::optional<Time> NewestEvent(std::size_t row) const;
 
- private:
-  Reading(const Table& table, Time now) : table_(table), now_(now) {}
-
+  // Null for one that is not known. Its tiles are laid out by stored_plan(), whatever Translate() was told.
   [[nodiscard]] const Entity* EntityAt(std::size_t row) const {
     if (!loaded_.empty() && loaded_[row].get() != nullptr) return loaded_[row].get();
     return table_.rows().Header(found_.rows[row]).entity.get();
   }
+  [[nodiscard]] const Plan& stored_plan() const { return table_.plan(); }
+
+ private:
+  Reading(const Table& table, Time now) : table_(table), now_(now) {}
+
   Status LoadMissing(std::span<const Column* const> key, std::uint64_t generation);
   void FollowPreparedRows();
   void ComputeStaleRows();

@@ -92,6 +92,14 @@ void Evaluator::AppendExact(const Entity* entity, const Horizon& horizon, std::s
   }
 }
 
+void Evaluator::AppendOfCells(Cells cells, std::span<Column> columns) {
+  totals_.Clear();
+  totals_.Add(cells);
+  for (const WindowOutputs& outputs : windows_) {
+    for (const Output& output : outputs.all) Append(output, columns[output.column]);
+  }
+}
+
 Time Evaluator::FillRow(const Entity* entity, const Horizon& horizon, float* row) {
   if (FoldedLater(entity, horizon)) return FillRow(entity, HorizonOfFold(plan_, *entity), row);
   Time changes = WalkTiles(entity, horizon, [&](const WindowOutputs& outputs) {

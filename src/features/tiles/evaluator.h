@@ -25,6 +25,9 @@ class Evaluator {
   // sum beyond int64, and a float beyond a double, is null.
   void AppendExact(const Entity* entity, const Horizon& horizon, std::span<Column> columns);
 
+  // The same of one tile's cells, whatever the features' windows. No feature may be a summary.
+  void AppendOfCells(Cells cells, std::span<Column> columns);
+
   // Writes each feature to its lane, NaN for null. Returns the first time at which the row may be out of date.
   Time FillRow(const Entity* entity, const Horizon& horizon, float* row);
 

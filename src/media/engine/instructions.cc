@@ -8,6 +8,7 @@
 #include "media/common/secrets.h"
 #include "media/robots/pattern.h"
 #include "media/robots/robots.h"
+#include "media/robots/search_index.h"
 #include "net/http_client.h"
 
 namespace manx::media {
@@ -96,6 +97,15 @@ Outcome<> CheckCredentialsExist(const Workshop& workshop, const Plan& plan, cons
   return {};
 }
 
+Outcome<> CheckIndexesExist(const Workshop& workshop, const Plan& plan, const std::string& account) {
+  for (const Step& step : plan.steps) {
+    if (step.robot->run != RunSearchIndex) continue;
+    if (const auto fit = CheckIndexTarget(workshop, account, step.parameters); !fit)
+      return Refuse(fit.error().http_status, fit.error().code, "step {}: {}", Quote(step.name), fit.error().message);
+  }
+  return {};
+}
+
 }  // namespace
 
 Outcome<> CheckNotifyUrl(const Workshop& workshop, const std::string& url) {
@@ -146,6 +156,7 @@ Outcome<Instructions> Instructions::Read(const Workshop& workshop, Json params, 
   if (!order.notify_url.empty()) MANX_TRY(CheckNotifyUrl(workshop, order.notify_url));
   MANX_ASSIGN(read.plan, Plan::Read(Member(merged, "steps"), AllRobots(), workshop.config.steps_max));
   MANX_TRY(CheckCredentialsExist(workshop, read.plan, caller.account));
+  MANX_TRY(CheckIndexesExist(workshop, read.plan, caller.account));
 
   if (const std::string nonce = TextOf(Member(params, "auth"), "nonce"); !nonce.empty())
     order.nonce = DeriveToken(nonce);

@@ -16,8 +16,10 @@ std::string StoredToken(std::string_view token, std::string_view account) {
   return start + DeriveToken(start + std::string(account)).substr(0, kStoredTokenBytes - kTokenBytes);
 }
 
+std::string TempPath(std::string_view key) { return fmt::format("/media/files/{}/", key); }
+
 std::string TempUrl(std::string_view origin, std::string_view key, const File& file) {
-  return fmt::format("{}/media/files/{}/{}/{}", origin, key, file.blob.substr(0, kTokenBytes), UrlName(file.name));
+  return fmt::format("{}{}{}/{}", origin, TempPath(key), file.blob.substr(0, kTokenBytes), UrlName(file.name));
 }
 
 std::string StoredUrl(std::string_view origin, std::string_view token, const File& file) {

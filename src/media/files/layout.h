@@ -25,6 +25,8 @@ struct Layout {
 inline constexpr std::size_t kStoredTokenBytes = 40;
 std::string StoredToken(std::string_view token, std::string_view account);
 
+// What the URLs of an Assembly's temporary files share.
+std::string TempPath(std::string_view key);
 // `origin` is the server's address as the client knows it.
 std::string TempUrl(std::string_view origin, std::string_view key, const File& file);
 std::string StoredUrl(std::string_view origin, std::string_view token, const File& file);

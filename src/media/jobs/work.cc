@@ -5,8 +5,10 @@
 namespace manx::media {
 
 Json Work::ScopeFor(const JobInput* each) const {
-  return ScopeOf({bench.order.id, bench.order.parent_id, bench.fields}, job.step->name,
-                 each == nullptr ? nullptr : &each->file, each == nullptr ? "" : each->step);
+  Json scope = ScopeOf({bench.order.id, bench.order.parent_id, bench.fields}, job.step->name,
+                       each == nullptr ? nullptr : &each->file, each == nullptr ? "" : each->step);
+  if (job.step->robot->add_results != nullptr) job.step->robot->add_results(*this, scope);
+  return scope;
 }
 
 Outcome<Work> Work::Prepare(const Bench& bench, const Job& job) {

@@ -4,6 +4,7 @@
 #include "media/robots/http_import.h"
 #include "media/robots/local.h"
 #include "media/robots/s3.h"
+#include "media/robots/search_index.h"
 #include "media/spec/archive_spec.h"
 #include "media/spec/av_spec.h"
 
@@ -106,6 +107,15 @@ std::span<const Robot> AllRobots() {
        Check<TranscodeSpec::ReadAudio>,
        nullptr,
        {"audio", "video"}},
+      {.name = "/search/index",
+       .validation_code = kInvalid,
+       .failure_code = kFailed,
+       .role = kPass,
+       .lane = kDisk,
+       .check = CheckSearchIndex,
+       .run = RunSearchIndex,
+       .bundles = true,
+       .add_results = AddResults},
   };
   return kRobots;
 }

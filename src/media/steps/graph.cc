@@ -1,6 +1,7 @@
 #include "media/steps/graph.h"
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.h"
 #include "media/common/formats.h"
@@ -105,6 +106,13 @@ void Graph::OpenGathered(std::size_t place) {
   const Step& step = plan_.steps[place];
   std::vector<Arrival> arrivals = std::exchange(progress_[place].gathered, {});
   std::ranges::sort(arrivals, {}, [](const Arrival& each) { return std::pair(each.use, each.item); });
+  if (step.robot->add_results != nullptr) {
+    // A store passes files on as it finishes them, and which is the first must not depend on that.
+    std::ranges::stable_sort(arrivals, {}, [this](const Arrival& each) {
+      const Item& maker = items_[items_[each.item].maker];
+      return std::tuple(each.use, maker.step, maker.number);
+    });
+  }
   std::map<std::string, std::vector<Arrival>> groups;
   for (const Arrival& each : arrivals) groups[step.grouped ? items_[each.item].file.original_id : ""].push_back(each);
   for (auto& [original, group] : groups) {
@@ -132,8 +140,13 @@ Job Graph::JobOf(const std::string& key) const {
   Job job{key, &plan_.steps[open.step], open.is_probe};
   for (const Arrival& arrival : open.arrivals) {
     const Item& item = items_[arrival.item];
-    job.inputs.push_back(
-        {item.file, plan_.steps[item.step].name, open.is_probe ? "" : job.step->uses[arrival.use].side_role});
+    job.inputs.push_back({item.file, plan_.steps[item.step].name,
+                          open.is_probe ? "" : job.step->uses[arrival.use].side_role,
+                          plan_.steps[items_[item.maker].step].name, item.maker != arrival.item});
+  }
+  if (!open.is_probe && job.step->robot->add_results != nullptr) {
+    const auto is_original = [&](const Item& item) { return item.file.id == job.inputs.front().file.original_id; };
+    if (const auto found = std::ranges::find_if(items_, is_original); found != items_.end()) job.original = found->file;
   }
   return job;
 }

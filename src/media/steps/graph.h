@@ -5,6 +5,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,6 +19,8 @@ struct JobInput {
   File file;
   std::string step;  // That it comes from.
   std::string side_role;
+  std::string maker;       // The step under which it is listed.
+  bool is_stored = false;  // Whether it comes from a store.
 };
 
 struct Job {
@@ -25,6 +28,7 @@ struct Job {
   const Step* step = nullptr;  // For a probe, the step that brought the file in.
   bool is_probe = false;
   std::vector<JobInput> inputs;
+  std::optional<File> original = {};  // Of the inputs, for a robot that reads results.
 };
 
 class Graph {

@@ -108,6 +108,12 @@ class PlanReader {
     return &*found;
   }
 
+  [[nodiscard]] std::vector<std::string> ResultNames() const {
+    std::vector<std::string> names{std::string(kOriginalName)};
+    for (const auto& [name, body] : given_.items()) names.push_back(name);
+    return names;
+  }
+
   Outcome<Step> ReadStep(const std::string& name) {
     const Json body = given_.contains(name) ? given_[name] : Json{{"robot", "/upload/handle"}};
     Step step{name};
@@ -117,10 +123,11 @@ class PlanReader {
     for (const char* key : {"robot", "use", "result", "force_accept", "ignore_errors", "output_meta", "queue"})
       step.parameters.erase(key);
     if (robot.arrange != nullptr) robot.arrange(step.parameters);
-    const auto variables = CheckVariables(step.parameters);
+    const auto variables =
+        CheckVariables(step.parameters, robot.add_results != nullptr ? ResultNames() : std::vector<std::string>());
     if (!variables) return Refuse(robot.validation_code, "{}", variables.error().message);
-    step.needs_meta = variables->meta;
-    plan_.reads_fields |= variables->fields;
+    step.needs_meta = variables->meta || robot.add_results != nullptr;
+    plan_.reads_fields |= variables->fields || robot.add_results != nullptr;
 
     Parameters parameters(body, Parameters::Variables::kPending);
     for (const char* key : {"robot", "use", "queue"}) parameters.Has(key);
@@ -140,6 +147,7 @@ class PlanReader {
     const Json& use = Member(body, "use");
     if (robot.role != Role::kUpload && robot.role != Role::kImport) {
       MANX_TRY(ReadUse(use.is_null() ? Json(kOriginal) : use, step));
+      step.grouped |= robot.add_results != nullptr;
     } else if (!use.is_null()) {
       return Refuse("ASSEMBLY_STEP_INVALID_USE", "{} takes no input, so it can have no `use`", robot.name);
     }

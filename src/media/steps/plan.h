@@ -9,6 +9,8 @@
 namespace manx::media {
 
 inline constexpr std::string_view kOriginal = ":original";
+// The same step in a variable's path.
+inline constexpr std::string_view kOriginalName = "original";
 
 struct Use {
   std::size_t step = 0;

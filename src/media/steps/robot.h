@@ -37,6 +37,8 @@ struct Robot {
   bool shares_decode = false;
   // Reshapes a step's parameters before any variable is filled in. It may be null.
   void (*arrange)(Json& parameters) = nullptr;
+  // Unless it is null, a job takes all the files of one original, probed, and this adds to its variables.
+  void (*add_results)(const Work& work, Json& scope) = nullptr;
 };
 
 }  // namespace manx::media

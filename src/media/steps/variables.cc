@@ -36,7 +36,7 @@ const Json& Lookup(const Json& scope, std::string_view path) {
   return inner.is_null() ? inner : Lookup(inner, path);
 }
 
-Status Check(std::string_view path, VariableUse& use) {
+Status Check(std::string_view path, std::span<const std::string> results, VariableUse& use) {
   static const std::vector<std::string> kKnown = [] {
     const File file{.import_url = "some"};
     std::vector<std::string> known;
@@ -52,6 +52,13 @@ Status Check(std::string_view path, VariableUse& use) {
     return InvalidArgument("{} is an expression, and only plain variables such as ${{file.name}} are filled in",
                            Quote(path));
   }
+  if (!results.empty() && (path == "file.url" || path == "file.ssl_url")) return {};
+  if (std::string_view rest = path; !results.empty() && net::TakeUntil(rest, '.') == "results") {
+    const std::string_view step = net::TakeUntil(rest, '.');
+    if (!step.empty() && std::ranges::count(results, step) == 0)
+      return InvalidArgument("{} names no step{}", Quote(path), Suggest(step, results));
+    return rest.empty() ? Status() : Check(fmt::format("file.{}", rest), results, use);
+  }
   const bool meta = path == "file.meta" || path.starts_with("file.meta.");
   const bool fields = path == "fields" || path.starts_with("fields.");
   use = {use.meta || meta, use.fields || fields};
@@ -59,13 +66,13 @@ Status Check(std::string_view path, VariableUse& use) {
   return InvalidArgument("unknown variable {}{}", Quote(path), Suggest(path, kKnown));
 }
 
-Status CheckAll(const Json& value, VariableUse& use) {
+Status CheckAll(const Json& value, std::span<const std::string> results, VariableUse& use) {
   if (value.is_structured()) {
-    for (const Json& each : value) MANX_TRY(CheckAll(each, use));
+    for (const Json& each : value) MANX_TRY(CheckAll(each, results, use));
   } else if (value.is_string()) {
     const auto& text = value.get_ref<const std::string&>();
     for (auto found = NextReference(text, 0); found; found = NextReference(text, found->end))
-      MANX_TRY(Check(found->path, use));
+      MANX_TRY(Check(found->path, results, use));
   }
   return {};
 }
@@ -93,9 +100,9 @@ std::string Prefix(std::string_view seed) { return DeriveToken(seed).insert(2, "
 
 }  // namespace
 
-Result<VariableUse> CheckVariables(const Json& parameters) {
+Result<VariableUse> CheckVariables(const Json& parameters, std::span<const std::string> results) {
   VariableUse use;
-  return CheckAll(parameters, use).map([&] { return use; });
+  return CheckAll(parameters, results, use).map([&] { return use; });
 }
 
 Json ScopeOf(const Surroundings& assembly, const std::string& step, const File* file,

@@ -1,6 +1,8 @@
 // ${file.name} and its kin. A variable is a path into known facts; no code is ever run.
 #pragma once
 
+#include <span>
+
 #include "base/result.h"
 #include "media/files/file.h"
 
@@ -12,8 +14,9 @@ struct VariableUse {
   bool fields = false;
 };
 
-// Fails for anything inside ${} that is no variable.
-Result<VariableUse> CheckVariables(const Json& parameters);
+// Fails for anything inside ${} that is no variable. Unless `results` is empty, ${results.STEP} may name one of them,
+// and ${file.url} is known too.
+Result<VariableUse> CheckVariables(const Json& parameters, std::span<const std::string> results = {});
 
 struct Surroundings {
   std::string assembly_id;

@@ -25,24 +25,6 @@ double Seconds(std::int64_t from, std::int64_t to) {
   return from == 0 ? 0 : static_cast<double>(std::max<std::int64_t>(millis, 0)) / 1000;
 }
 
-Json Describe(const File& file, const std::string& key, const std::string& origin) {
-  Json entry = file.Facts();
-  const std::string url = TempUrl(origin, key, file);
-  entry.update({{"url", url},
-                {"ssl_url", url},
-                {"is_temp_url", file.places.empty()},
-                {"tus_upload_url", file.tus_id.empty() ? Json() : Json(TusUrl(origin, key, file.tus_id))}});
-  Json places = file.places;
-  for (Json& place : places) {
-    if (!place.contains("token")) continue;
-    const std::string stored = StoredUrl(origin, TextOf(place, "token"), file);
-    place = {{"url", stored}, {"ssl_url", stored}};
-  }
-  if (!places.empty()) entry.update(places.front());
-  if (places.size() > 1) entry["stored"] = std::move(places);
-  return entry;
-}
-
 Json FailureOf(const Record& record, const Viewer& viewer) {
   Json failure{{"error", CodeFor(viewer.client, record.code)}, {"message", record.message}};
   if (!record.failed_step.empty()) failure["step"] = record.failed_step;
@@ -66,7 +48,7 @@ void AddUploads(const Record& record, const std::string& key, const std::string&
                     {"upload_url", TusUrl(origin, key, upload.id)}});
   }
   Json& uploads = status["uploads"] = Json::array();
-  for (const File& file : record.uploads) uploads.push_back(Describe(file, key, origin));
+  for (const File& file : record.uploads) uploads.push_back(DescribeFile(file, key, origin));
   status.update({{"bytes_received", received},
                  {"bytes_expected", expected},
                  {"num_input_files", record.uploads.size()},
@@ -76,6 +58,24 @@ void AddUploads(const Record& record, const std::string& key, const std::string&
 }
 
 }  // namespace
+
+Json DescribeFile(const File& file, const std::string& key, const std::string& origin) {
+  Json entry = file.Facts();
+  const std::string url = TempUrl(origin, key, file);
+  entry.update({{"url", url},
+                {"ssl_url", url},
+                {"is_temp_url", file.places.empty()},
+                {"tus_upload_url", file.tus_id.empty() ? Json() : Json(TusUrl(origin, key, file.tus_id))}});
+  Json places = file.places;
+  for (Json& place : places) {
+    if (!place.contains("token")) continue;
+    const std::string stored = StoredUrl(origin, TextOf(place, "token"), file);
+    place = {{"url", stored}, {"ssl_url", stored}};
+  }
+  if (!places.empty()) entry.update(places.front());
+  if (places.size() > 1) entry["stored"] = std::move(places);
+  return entry;
+}
 
 std::string CodeFor(std::string_view client, std::string code) {
   if (!IsOldNodeSdk(client)) return code;
@@ -124,7 +124,7 @@ Json StatusOf(const Record& record, const Viewer& viewer) {
   AddUploads(record, key, viewer.origin, status);
   Json& results = status["results"] = Json::object();
   for (const Listing& result : record.results)
-    results[result.step].push_back(Describe(result.file, key, viewer.origin));
+    results[result.step].push_back(DescribeFile(result.file, key, viewer.origin));
   Json& warnings = status["warnings"] = Json::array();
   for (const std::string& text : record.warnings) warnings.push_back({{"level", "warning"}, {"msg", text}});
   for (const std::string& text : record.notices) warnings.push_back({{"level", "notice"}, {"msg", text}});
@@ -133,7 +133,9 @@ Json StatusOf(const Record& record, const Viewer& viewer) {
 
 Event EventOf(const Record& record, std::size_t number, const Viewer& viewer) {
   const auto& [word, place] = record.events[number];
-  const auto describe = [&](const File& file) { return Describe(file, KeyOfAssembly(record.order.id), viewer.origin); };
+  const auto describe = [&](const File& file) {
+    return DescribeFile(file, KeyOfAssembly(record.order.id), viewer.origin);
+  };
   if (word == kUploadEvent) return {word, JsonText(describe(record.uploads[place]))};
   if (word == kResultEvent)
     return {word, JsonText(Json::array({record.results[place].step, describe(record.results[place].file)}))};

@@ -29,4 +29,7 @@ struct Event {
 };
 Event EventOf(const Record& record, std::size_t number, const Viewer& viewer);
 
+// As a status lists it. `key` is its Assembly's.
+Json DescribeFile(const File& file, const std::string& key, const std::string& origin);
+
 }  // namespace manx::media

@@ -97,6 +97,9 @@ class RankRoute : public std::enable_shared_from_this<RankRoute> {
 
 void AddRoutes(net::Router& router, std::function<Serving()> current, const Clock& clock, const Limits& limits,
                WorkPool& pool) {
+  router.Add({"GET", "/rankers", net::Scope::kRead, [current](const net::ExchangePtr& exchange) {
+                exchange->Reply({.body = DescribeRankers(*current().rankers)});
+              }});
   const auto route = std::make_shared<const RankRoute>(std::move(current), clock, limits, pool);
   router.Add({.method = "POST",
               .pattern = "/rank",

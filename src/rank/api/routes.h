@@ -1,4 +1,4 @@
-// POST /rank.
+// POST /rank and GET /rankers.
 #pragma once
 
 #include <functional>

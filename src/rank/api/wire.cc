@@ -25,8 +25,7 @@ struct Members {
   std::optional<Json> explain;
 };
 
-// A member that is null counts as absent.
-Result<Members> ReadMembers(Json root) {
+Result<Members> MembersOf(Json root) {
   simdjson::dom::object object;
   if (root.get(object) != simdjson::SUCCESS) {
     return InvalidArgument(R"(expected an object such as {{"ranker": "NAME", "candidates": {{"KEY": [1, 2]}}}})");
@@ -34,13 +33,7 @@ Result<Members> ReadMembers(Json root) {
   Members members;
   static const std::array<std::string, 5> kNames{"ranker", "context", "candidates", "top", "explain"};
   const std::array slots{&members.ranker, &members.context, &members.candidates, &members.top, &members.explain};
-  for (const auto [name, value] : object) {
-    const auto* known = std::ranges::find(kNames, name);
-    if (known == kNames.end()) return InvalidArgument("unknown field {}{}", Quote(name), Suggest(name, kNames));
-    std::optional<Json>& slot = *slots[static_cast<std::size_t>(known - kNames.begin())];
-    if (slot) return InvalidArgument("{} is given twice", Quote(name));
-    if (!value.is_null()) slot = value;
-  }
+  MANX_TRY(ReadMembers(object, kNames, slots));
   return members;
 }
 
@@ -106,7 +99,7 @@ Status CheckReplySize(const RankRequest& request, const Limits& limits) {
 }
 
 Result<RankRequest> ReadRoot(Json root, IntLists& lifted, const Rankers& rankers, const Limits& limits) {
-  MANX_ASSIGN(const Members members, ReadMembers(root));
+  MANX_ASSIGN(const Members members, MembersOf(root));
   std::string_view name;
   if (!members.ranker || members.ranker->get(name) != simdjson::SUCCESS) {
     return InvalidArgument("ranker is required, and must be a string");
@@ -156,6 +149,21 @@ Buffer WriteRankReply(const RankRequest& request, std::span<const Ranked> items,
       json.EndObject();
     }
     json.EndObject();
+  }
+  json.EndArray().EndObject();
+  return body;
+}
+
+Buffer DescribeRankers(const Rankers& rankers) {
+  Buffer body;
+  JsonWriter json(body);
+  json.BeginObject().Key("rankers").BeginArray();
+  for (const std::string& name : rankers.Names()) {
+    const Ranker& ranker = **rankers.Find(name);
+    json.BeginObject().Key("name").String(name).Key("keys").Strings(ranker.KeyNames());
+    json.Key("context").Strings(ranker.ValueNames(Origin::Kind::kContext));
+    json.Key("candidate").Strings(ranker.ValueNames(Origin::Kind::kCandidate));
+    json.Key("searched").Strings(ranker.ValueNames(Origin::Kind::kFeed)).EndObject();
   }
   json.EndArray().EndObject();
   return body;

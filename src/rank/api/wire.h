@@ -28,4 +28,7 @@ Result<RankRequest> ReadRankRequest(const Buffer& body, const Rankers& rankers, 
 // `inputs` have a row for each item, and are written if the request asks to explain.
 Buffer WriteRankReply(const RankRequest& request, std::span<const Ranked> items, std::span<const Input> inputs);
 
+// What a caller must send to each ranker.
+Buffer DescribeRankers(const Rankers& rankers);
+
 }  // namespace manx::rank

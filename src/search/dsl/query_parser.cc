@@ -163,10 +163,10 @@ Result<Query> ParseQuery(const Json& query, const Mapping& mapping, Time now, Bl
   return dsl::ParseAny(compiler, query, 0);
 }
 
-Result<Query> ParseQueryText(std::string_view query, const Mapping& mapping, Time now) {
+Result<Query> ParseQueryText(std::string_view query, const Mapping& mapping, Time now, Blocking blocking) {
   const auto root = ParseJson(Buffer(query), Limits().nesting_max);
   if (!root) return Refuse(kJsonParse, "{}", root.error().message);
-  return ParseQuery(*root, mapping, now);
+  return ParseQuery(*root, mapping, now, blocking);
 }
 
 }  // namespace manx::search

@@ -26,6 +26,7 @@ Result<Query> ParseQuery(const simdjson::dom::element& query, const Mapping& map
                          Blocking blocking = Blocking::kAllowed);
 
 // The same from text. It ends the life of the calling thread's last ParseJson() result.
-Result<Query> ParseQueryText(std::string_view query, const Mapping& mapping, Time now);
+Result<Query> ParseQueryText(std::string_view query, const Mapping& mapping, Time now,
+                             Blocking blocking = Blocking::kAllowed);
 
 }  // namespace manx::search

@@ -11,6 +11,7 @@
 
 #include "base/buffer.h"
 #include "base/result.h"
+#include "search/segment/memos.h"
 #include "search/segment/segment_field.h"
 #include "search/types.h"
 #include "storage/mapped_file.h"
@@ -61,6 +62,8 @@ class Segment {
   // Optional: called for all hits of a page first, it lets their reads from memory overlap.
   void Prefetch(DocId doc) const;
 
+  [[nodiscard]] const Memos& memos() const { return memos_; }
+
   // For merges.
   [[nodiscard]] const SourceStore& sources() const { return *sources_; }
   [[nodiscard]] const storage::MappedFile& file() const { return *file_; }
@@ -80,6 +83,7 @@ class Segment {
   SegmentField seq_nos_;
   std::unique_ptr<const SourceStore> sources_;
   SegmentBytes bytes_;
+  Memos memos_;
 };
 
 }  // namespace manx::search

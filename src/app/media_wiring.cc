@@ -1,0 +1,48 @@
+#include "app/media_wiring.h"
+
+#include "base/text.h"
+#include "search/fault.h"
+#include "search/index/catalog.h"
+#include "search/mapping/mapping.h"
+
+namespace manx::app {
+namespace {
+
+std::string ContainerPathOf(const search::Index& index) {
+  const auto mapping = index.mapping();
+  return mapping->protection() ? mapping->fields()[mapping->protection()->container_field].source_path : "";
+}
+
+class SearchIndexes final : public media::Indexes {
+ public:
+  explicit SearchIndexes(const search::Catalog& catalog) : catalog_(catalog) {}
+
+  [[nodiscard]] Result<std::string> ContainerPath(std::string_view name) const override {
+    const Result<search::IndexPtr> index = catalog_.FindWritable(name);
+    if (!index) return search::Plainly(index.error());
+    return ContainerPathOf(**index);
+  }
+
+  Result<bool> Put(std::string_view name, std::string_view container_path, std::string_view id,
+                   std::string_view source) override {
+    const Result<search::IndexPtr> index = catalog_.FindWritable(name);
+    if (!index) return search::Plainly(index.error());
+    if (ContainerPathOf(**index) != container_path)
+      return Fail(ErrorCode::kConflict, "the index {} was replaced meanwhile", Quote(name));
+    const search::Write write{.id = id, .source = source};
+    const Result<search::Written> written = (*index)->Apply({&write, 1}, search::RefreshPolicy::kWait).front();
+    if (!written) return search::Plainly(written.error());
+    return written->effect == search::WriteEffect::kUpdated;
+  }
+
+ private:
+  const search::Catalog& catalog_;
+};
+
+}  // namespace
+
+std::unique_ptr<media::Indexes> IndexesOf(search::Service& search) {
+  return std::make_unique<SearchIndexes>(search.catalog());
+}
+
+}  // namespace manx::app
