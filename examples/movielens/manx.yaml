@@ -30,3 +30,13 @@ rankers:
   # The mean rating, pulled towards 3 while there are few, with a lift for films that people still watch.
   acclaimed:
     score: "(movie.points_all + 3 * 10) / (movie.ratings_all + 10) + 0.1 * log1p(movie.ratings_365d)"
+
+# It needs the films in an index; docs/feeds.md shows how to load them.
+feeds:
+  home:
+    index: movies
+    keys: {movieId: _id}
+    user_key: userId
+    sort: [{year: desc}]
+    candidates: 2000
+    ranker: acclaimed
