@@ -3,11 +3,15 @@
 import json
 import os
 import pty
+import re
 import shlex
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
+from typing import Any
+from urllib.request import ProxyHandler, build_opener
 
 HERE = Path(__file__).resolve().parent
 DEMO = [sys.executable, str(HERE / "demo.py"), str(HERE.parents[1] / "build" / "release" / "manx")]
@@ -20,20 +24,21 @@ def run_curl_line(output: str) -> subprocess.CompletedProcess[str]:
     return subprocess.run(shlex.split(line), capture_output=True, text=True, env=environment, timeout=60)
 
 
-def ranked_posts(output: str) -> list[int]:
-    return [int(cells[1]) for cells in map(str.split, output.splitlines()) if cells and cells[0].isdigit()]
+def fetch(url: str) -> Any:
+    with build_opener(ProxyHandler({})).open(url, timeout=60) as reply:
+        return json.load(reply) if "json" in reply.headers["Content-Type"] else reply.read()
 
 
-def test_without_a_terminal_it_ranks_and_leaves_nothing_behind(tmp_path: Path) -> None:
+def test_without_a_terminal_it_ends_and_leaves_nothing_behind(tmp_path: Path) -> None:
     environment = os.environ | {"TMPDIR": str(tmp_path)}
-    done = subprocess.run(DEMO, stdin=subprocess.DEVNULL, capture_output=True, text=True, env=environment, timeout=120)
+    done = subprocess.run([*DEMO, "--seconds", "1"], capture_output=True, text=True, env=environment, timeout=300)
     assert done.returncode == 0, done.stderr
-    assert len(ranked_posts(done.stdout)) == 10
+    assert re.search(r"^personal: \d+ simulated users", done.stdout, re.MULTILINE)
     assert run_curl_line(done.stdout).returncode == CURL_CANNOT_CONNECT
     assert list(tmp_path.iterdir()) == []
 
 
-def test_on_a_terminal_the_curl_line_works_until_ctrl_c() -> None:
+def test_on_a_terminal_users_browse_until_ctrl_c() -> None:
     screen, terminal = pty.openpty()
     with (
         subprocess.Popen(DEMO, stdin=terminal, stdout=terminal, process_group=0) as demo,
@@ -44,9 +49,15 @@ def test_on_a_terminal_the_curl_line_works_until_ctrl_c() -> None:
             output = ""
             while "Ctrl-C" not in output:
                 output += shown.read(4096).decode()
+            (console,) = re.findall(r"The console: (\S+)", output)
+            assert b"<title>" in fetch(console)
             items = json.loads(run_curl_line(output).stdout)["items"]
+            assert [fetch(item["source"]["thumbnail"])[:2] for item in items] == [b"\xff\xd8"] * 5
+            deadline = time.monotonic() + 60
+            while min(fetch(f"{console}experiments/admin/results/personal-feed")["units"].values()) < 10:
+                assert time.monotonic() < deadline
+                time.sleep(0.1)
         finally:
             os.killpg(demo.pid, signal.SIGINT)  # As a terminal does: the server gets it too.
         assert demo.wait(60) == 0
-    assert [item["key"]["postId"] for item in items] == ranked_posts(output)
     assert run_curl_line(output).returncode == CURL_CANNOT_CONNECT
