@@ -9,6 +9,7 @@ from pathlib import Path
 from bench import revisions
 from bench.experiments import suite as experiments
 from bench.features import suite as features
+from bench.feeds import suite as feeds
 from bench.harness import report
 from bench.harness.base import WORK, say
 from bench.load import suite as load
@@ -21,6 +22,7 @@ SUITES = {
     "experiments": experiments,
     "search": search,
     "media": media,
+    "feeds": feeds,
     "load": load,
     "soak": soak,
     "compare": revisions,

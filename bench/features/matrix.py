@@ -18,7 +18,7 @@ TARGET = Target(must=1 / 4, goal=1 / 7)
 ROWS_A_COMMAND = 1000
 
 
-def _mget_load(redis: Server, model: Model) -> Load:
+def mget_load(redis: Server, model: Model) -> Load:
     with RedisClient(redis.port) as client:
         for start in range(0, len(model.ids), ROWS_A_COMMAND):
             rows = slice(start, start + ROWS_A_COMMAND)
@@ -38,7 +38,7 @@ def against_mget(setting: Setting) -> list[Result]:
     with servers.redis(setting.scratch) as redis:
         body = {"features": ["post:*"], "entities": candidates(setting.ids)}
         ours = Load(manx, http_pattern(manx.port, "/features/matrix", body), setting.ids, setting.model.check_matrix)
-        theirs = _mget_load(redis, setting.model)
+        theirs = mget_load(redis, setting.model)
         for load in (ours, theirs):
             drive(load, 0.3)
         sides = {

@@ -43,7 +43,9 @@ class Side(ABC):
     name: str
     prefix: str
 
-    def __init__(self, server: Server, folder: Path) -> None:
+    def __init__(self, server: Server, folder: Path, index: str = INDEX, properties: object = PROPERTIES) -> None:
+        self._index = index
+        self._properties = properties
         self.server = server
         self.folder = folder
         self._has_index = False
@@ -59,7 +61,7 @@ class Side(ABC):
 
     def call(self, method: str, path: str, body: object = b"") -> Any:
         with HttpClient(self.server.port) as client:
-            return json.loads(client.post(f"{self.prefix}/{INDEX}{path}", body, method=method))
+            return json.loads(client.post(f"{self.prefix}/{self._index}{path}", body, method=method))
 
     def load(self, bulks: Sequence[bytes]) -> float:
         """Replaces the index. Returns the CPU seconds until all is searchable and flushed, and merges have ended."""
@@ -70,7 +72,7 @@ class Side(ABC):
         before = self.await_quiet()
         with HttpClient(self.server.port) as client:
             for bulk in bulks:
-                reply = client.post(f"{self.prefix}/{INDEX}/_bulk", bulk, "application/x-ndjson")
+                reply = client.post(f"{self.prefix}/{self._index}/_bulk", bulk, "application/x-ndjson")
                 if b'"errors":false' not in reply[:100]:
                     raise BenchError(f"{self.name} refused a document: {reply[:800]!r}")
         return self.settle() - before
@@ -106,7 +108,7 @@ class Side(ABC):
 
     def _http(self, query: str, header: str = "") -> bytes:
         body = f'{{"size":{TOP},"query":{query}}}'
-        head = f"POST {self.prefix}/{INDEX}/_search HTTP/1.1\r\nHost: 127.0.0.1:{self.server.port}\r\n{header}"
+        head = f"POST {self.prefix}/{self._index}/_search HTTP/1.1\r\nHost: 127.0.0.1:{self.server.port}\r\n{header}"
         return f"{head}Content-Type: application/json\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
 
 
@@ -119,7 +121,7 @@ class Manx(Side):
             client.post("/access/changes", {"changes": changes})
 
     def _definition(self) -> dict[str, Any]:
-        return {"mappings": {"_meta": {"manx": {"container_field": "folder"}}, "properties": PROPERTIES}}
+        return {"mappings": {"_meta": {"manx": {"container_field": "folder"}}, "properties": self._properties}}
 
     def _request(self, search: Search) -> bytes:
         header = f"Manx-User: {search.user.name}" if search.user else "Manx-Unrestricted: true"
@@ -134,7 +136,10 @@ class OpenSearch(Side):
     prefix = ""
 
     def _definition(self) -> dict[str, Any]:
-        return {"settings": {"number_of_shards": 1, "number_of_replicas": 0}, "mappings": {"properties": PROPERTIES}}
+        return {
+            "settings": {"number_of_shards": 1, "number_of_replicas": 0},
+            "mappings": {"properties": self._properties},
+        }
 
     def _request(self, search: Search) -> bytes:
         query = json.dumps(search.query.dsl())
@@ -143,5 +148,5 @@ class OpenSearch(Side):
         return self._http(f'{{"bool":{{"must":{query},"filter":{search.user.terms_filter}}}}}')
 
     def _index_files(self) -> list[Path]:
-        uuid = self.call("GET", "/_settings")[INDEX]["settings"]["index"]["uuid"]
+        uuid = self.call("GET", "/_settings")[self._index]["settings"]["index"]["uuid"]
         return list((self.folder / "data" / "nodes" / "0" / "indices" / uuid / "0" / "index").iterdir())
