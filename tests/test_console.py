@@ -133,6 +133,7 @@ def test_features_move_and_a_ranker_can_be_tried(server, visit):
     expect(page.get_by_role("img", name="likes by tile")).to_be_visible()
     page.get_by_label("Ranker", exact=True).select_option("popular")
     enter(page, {"postId": "5, 6, 4"})
+    page.reload()
     expect(page.get_by_role("group", name="Ranking").get_by_role("cell")).to_have_text(list("433511600"))
 
 
@@ -169,6 +170,18 @@ def test_an_experiment_is_created_ramped_stopped_and_rolled_back(server, visit):
     page.get_by_role("button", name="Roll back to revision 1").click()
     expect(page.get_by_label("Users (%)")).to_have_value("10")
     assert treated() == at_first
+
+
+def test_an_experiment_that_could_not_run_or_would_spoil_another_is_refused(server, visit):
+    save_flag(server, "home-ranker", "popular", split("popular", "fresh"))
+    save_flag(server, "forced", "a", {"force": "b"})
+    save_flag(server, "dead", "a")
+    server.post("/experiments/admin/flags/dead/kill").ok()
+    page = visit(server, "experiments")
+    for name, flag, cause in [("ranker-test", "new", "already"), ("x", "forced", "one value"), ("x", "dead", "killed")]:
+        enter(page, {"Name": name, "Flag": flag, "Variations": "a, b"})
+        expect(page.get_by_role("alert")).to_contain_text(cause)
+    assert server.get("/experiments/admin/flags").ok()["revision"] == 4
 
 
 def test_results_give_a_verdict_and_warn_of_a_wrong_split(server, visit):

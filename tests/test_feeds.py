@@ -123,6 +123,24 @@ def test_a_flag_sees_the_context_and_the_users_features(app):
     assert ask(server).ok()["ranker"] == "personal"
 
 
+def test_a_flag_gets_the_user_key_in_its_type_and_a_token_cannot_change_that(app):
+    server = app(JWT, ranker_flag="home-ranker")
+    save_flag(server, "home-ranker", None, {"condition": {"userId": {"$in": [7]}}, "force": "fresh"})
+    assert ask(server).ok()["ranker"] == "fresh"
+    assert ask(server, context={"userId": "7"}).ok()["ranker"] == "popular"
+    assert ask(server, None, end_user("7"), context={"userId": "7"}).ok()["ranker"] == "fresh"
+    assert ask(server, None, end_user("07")).status == 403
+
+
+def test_many_values_of_a_capped_field_leave_the_event_loop(app):
+    server = app()
+    bulk(server, "posts", [post(number, creator=[f"{number}-{tag}" for tag in range(900)]) for number in range(1, 31)])
+    ask(server).ok()
+    assert "queue" not in ask(server).headers["Server-Timing"]
+    assert "queue" in ask(server, max_per={"creator": 1}).headers["Server-Timing"]
+    assert "cretor" in ask(server, max_per={"cretor": 1}).ok()["warnings"][0]
+
+
 def test_a_flag_that_names_no_ranker_falls_back_warns_and_logs_no_exposure(app):
     server = app(ranker_flag="home-ranker")
     save_flag(server, "home-ranker", "popular", split("frseh", "nothing"))

@@ -3,6 +3,7 @@
 import pytest
 from access_model import change, protected
 from assemblies import create, path_of, quadrants, results, run, saved
+from PIL import ExifTags, Image
 from search_reads import UNRESTRICTED, grant, user
 
 PHOTO = ("Sunset <b>.png", saved(quadrants()))
@@ -46,7 +47,7 @@ def test_each_original_becomes_one_document_in_its_container(server):
 
 
 def test_a_document_of_ones_own_is_filled_in_and_its_id_replaces(server):
-    document = {"title": "${fields.title}", "thumb": "${results.small.url}", "width": "${results.large.meta.width}"}
+    document = {"title": "${fields.title}", "thumb": "${results.keep.url}", "width": "${results.large.meta.width}"}
     own = steps(id="${fields.id}", document=document)
     results(server, own, PHOTO, fields={"album": "trip", "id": "9", "title": "first"})
     status = run(server, own, PHOTO, fields={"album": "trip", "id": "9", "title": "second"})
@@ -56,6 +57,16 @@ def test_a_document_of_ones_own_is_filled_in_and_its_id_replaces(server):
     assert (hit["_id"], hit["_source"]) == ("9", {"title": "second", "width": 200, "folder": "trip"})
 
 
+def test_the_default_document_has_the_placeholder_and_no_position(server):
+    exif = Image.Exif()
+    exif.get_ifd(ExifTags.IFD.GPSInfo).update({1: "N", 2: (51.0, 30.0, 0.0), 3: "W", 4: (0.0, 7.0, 0.0)})
+    own = steps(use=["keep", "blur"]) | {"blur": {"robot": "/image/placeholder", "use": ":original"}}
+    status = run(server, own, ("a.jpg", saved(quadrants(), "JPEG", exif=exif)), fields={"album": "trip"})
+    assert status["uploads"][0]["meta"]["latitude"] == 51.5
+    meta = hits(server)[0]["_source"]["meta"]
+    assert ("blurhash" in meta, "latitude" in meta, "longitude" in meta) == (True, False, False)
+
+
 def test_a_field_cannot_choose_the_container(server):
     results(server, steps(container="trip"), PHOTO, fields={"folder": "public"})
     assert hits(server)[0]["_source"]["folder"] == "trip"
@@ -63,7 +74,12 @@ def test_a_field_cannot_choose_the_container(server):
 
 @pytest.mark.parametrize(
     ("parameters", "cause"),
-    [({"index": "absent"}, "creates none"), ({"container": None}, "container"), ({"index": None}, "index")],
+    [
+        ({"index": "absent"}, "creates none"),
+        ({"container": None}, "container"),
+        ({"index": None}, "index"),
+        ({"use": "small", "document": {"at": "${results.large.url}"}}, "large"),
+    ],
 )
 def test_a_wrong_target_is_refused_before_the_upload(server, parameters, cause):
     reply = create(server, {"steps": steps(**parameters)}, PHOTO)
@@ -77,6 +93,7 @@ def test_a_wrong_target_is_refused_before_the_upload(server, parameters, cause):
         ({"use": "small"}, "trip", "expires"),
         ({"use": "small", "document": {"at": "see ${file.url}"}}, "trip", "expires"),
         ({}, "", "empty"),
+        ({"container": None, "document": {"folder": "${fields.album}"}}, "", "empty"),
         ({"index": "${fields.album}"}, "absent", "creates none"),
     ],
 )

@@ -55,7 +55,8 @@ def test_schemathesis_finds_no_difference(server, tmp_path):
     environment = os.environ | {"no_proxy": "127.0.0.1"}
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert f"Tested: {len(list(operations(server)))}\n" in done.stdout
+    # It passes over the description's own route.
+    assert f"Tested: {len(list(operations(server))) - 1}\n" in done.stdout
 
 
 def test_each_example_succeeds_with_the_stated_scope_and_no_other(server):

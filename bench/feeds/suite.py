@@ -92,7 +92,7 @@ def _measure(
     for _ in range(WARM_UP_PASSES):
         _peer_cost(peer.server, posts)
     peer.await_quiet()
-    measures = {
+    measures: dict[str, Callable[[], float]] = {
         "feed": cost(feed("home")),
         "/rank": cost(replace(rank_load(manx.server, model.ids, model.check_rank), urn=urn)),
         "logged": cost(feed("logged")),

@@ -55,7 +55,7 @@ function SignIn({ onDone }: { onDone: () => void }): JSX.Element {
       <Brand />
       <h1>Sign in</h1>
       <p class="quiet">
-        Enter the secret of one of the server's <code>keys</code>. It stays in this tab. Looking around needs the scope{" "}
+        Enter the secret of one of the server's <code>keys</code>. It stays in this tab. Reading needs the scope{" "}
         <code>read</code>, uploads <code>write</code>, and experiments <code>admin</code>.
       </p>
       <Form submit="Sign in" onSubmit={({ key = "" }) => action.run(() => tryKey(key))}>

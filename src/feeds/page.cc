@@ -80,6 +80,8 @@ Result<Page> Page::Make(const Order& order, const Serving& serving, const Source
   MANX_ASSIGN(const std::vector<double> scores, ranker.Score(batch));
   end_stage("score");
   MANX_ASSIGN(page.selection, Selection::Make(order, serving, page.candidates, scores, now, blocking));
+  for (const std::string& field : page.selection.unmapped_caps)
+    page.warnings.push_back(fmt::format("max_per has no effect on {}, which the index does not map", Quote(field)));
   if (wants_inputs) {
     MANX_ASSIGN(page.inputs, ranker.Explain(batch, page.selection.items));
   }

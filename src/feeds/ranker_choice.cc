@@ -1,5 +1,6 @@
 #include "feeds/ranker_choice.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/limits.h"
@@ -16,8 +17,14 @@ Result<Value> AttributesOf(const Order& order, const Limits& limits) {
   if (!order.context_json.empty()) {
     MANX_ASSIGN(attributes, Value::Parse(Buffer(order.context_json), limits.nesting_max));
   }
-  attributes.Set("id", Value(order.user));
-  if (!order.feed->user_key.empty()) attributes.Set(order.feed->user_key, Value(order.user));
+  // `$in` and `$eq` tell 7 from "7". A backend may have sent either, but an end user must not dodge a list that way.
+  const auto name_user = [&](const std::string& name, Value value) {
+    if (order.by_end_user || attributes[name].is_null()) attributes.Set(name, std::move(value));
+  };
+  name_user("id", Value(order.user));
+  const auto key = std::ranges::find(order.context, order.feed->user_key, &rank::Input::name);
+  if (!order.feed->user_key.empty() && key != order.context.end())
+    name_user(key->name, key->values.holds_text() ? Value(order.user) : Value(key->values.ints()[0]));
   return attributes;
 }
 

@@ -45,6 +45,8 @@ class SeenSet {
     }
   }
 
+  [[nodiscard]] Source source() const { return source_; }
+
   [[nodiscard]] bool Holds(const search::Candidates& candidates, std::size_t row) const {
     return !marks_.empty() && std::ranges::any_of(candidates.TextsOf(source_, row), [this](const std::string& text) {
       if (!holds_ints_) return marks_.contains(MarkOf(text));
@@ -62,11 +64,17 @@ class SeenSet {
 // Counts a page's items by the values of the capped fields.
 class Quotas {
  public:
-  Status Add(const Cap& cap, search::Candidates& candidates) {
+  Status Add(const Cap& cap, search::Candidates& candidates, std::vector<std::string>& unmapped) {
     const auto source = candidates.SourceNamed(cap.field);
     if (!source) return Within("max_per", source.error());
-    if (*source) quotas_.push_back({**source, cap.count});
+    *source ? quotas_.push_back({**source, cap.count}) : unmapped.push_back(cap.field);
     return {};
+  }
+
+  [[nodiscard]] std::size_t ValueCount(const search::Candidates& candidates, std::size_t row) const {
+    std::size_t count = 0;
+    for (const Quota& quota : quotas_) count += candidates.ValueCount(quota.source, row);
+    return count;
   }
 
   // Counts the row only if it fits.
@@ -106,11 +114,12 @@ Result<std::optional<SeenSet>> SeenBy(const Order& order, const Serving& serving
 Result<Selection> Selection::Make(const Order& order, const Serving& serving, search::Candidates& candidates,
                                   std::span<const double> scores, Time now, Blocking blocking) {
   MANX_ASSIGN(const std::optional<SeenSet> seen, SeenBy(order, serving, candidates, now, blocking));
+  Selection selection;
   Quotas quotas;
-  for (const Cap& cap : order.caps) MANX_TRY(quotas.Add(cap, candidates));
+  for (const Cap& cap : order.caps) MANX_TRY(quotas.Add(cap, candidates, selection.unmapped_caps));
   const std::unordered_set<Mark> shown(order.cursor.shown.begin(), order.cursor.shown.end());
 
-  Selection selection;
+  std::size_t values_read = 0;
   std::vector<rank::Ranked> best;
   for (std::size_t place = 0; place < scores.size(); ++place) {
     // Rules are tested on the best alone, and on more of them only when those run out.
@@ -122,6 +131,8 @@ Result<Selection> Selection::Make(const Order& order, const Serving& serving, se
     const std::size_t row = best[place].index;
     std::string id = std::move(candidates.TextsOf(nullptr, row).front());
     if (shown.contains(MarkOf(id))) continue;
+    values_read += quotas.ValueCount(candidates, row) + (seen ? candidates.ValueCount(seen->source(), row) : 0);
+    if (blocking == Blocking::kNever && values_read > kLoopMarksMax) return TooLongForLoop();
     const bool is_full = selection.items.size() == order.top;
     if (seen && seen->Holds(candidates, row)) {
       selection.seen_count += is_full ? 0 : 1;

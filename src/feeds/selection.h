@@ -18,6 +18,7 @@ struct Selection {
 
   std::vector<rank::Ranked> items;
   std::vector<std::string> ids;
+  std::vector<std::string> unmapped_caps;  // Fields of `max_per` that the index lacks.
   bool has_more = false;
   // Of the candidates that scored above the page's last item.
   std::size_t seen_count = 0;

@@ -77,7 +77,7 @@ function Rollout({ experiment, flagKey, onChange }: RolloutProps): JSX.Element {
           </button>
         </div>
         <p class="quiet">
-          Ramping up moves nobody between variations. A stop turns off all of this flag's rules, and gives everybody{" "}
+          Ramping up moves nobody between variations. A stop turns off all the flag's rules, and gives everybody{" "}
           <code>{cell(flag.definition.defaultValue)}</code>.
         </p>
         <Problem error={action.error} />

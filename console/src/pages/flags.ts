@@ -15,6 +15,7 @@ export interface Flag {
   key: string;
   definition: { defaultValue?: unknown; rules?: Rule[] };
   etag: string;
+  isKilled?: boolean;
 }
 
 export interface Experiment {
@@ -58,6 +59,7 @@ export async function loadFlag(key: string): Promise<Flag> {
     key,
     definition: parseExactly(await reply.text()) as Flag["definition"],
     etag: reply.headers.get("ETag") ?? "",
+    isKilled: reply.headers.has("Manx-Killed"),
   };
 }
 
@@ -76,6 +78,11 @@ function save({ key, definition, etag }: Flag, comment: string): Promise<Saved> 
 
 /** A flag that exists keeps its rules and its default. */
 export async function create(key: string, name: string, variations: unknown[], percent: number): Promise<Saved> {
+  if ((await loadExperiments()).some((experiment) => experiment.name === name)) {
+    throw new Error(
+      `there is an experiment '${name}' already, and its results would start afresh; choose another name`,
+    );
+  }
   const flag = await loadFlag(key).catch((error: ApiError): Flag => {
     if (error.status !== 404) throw error;
     return { key, definition: { defaultValue: variations[0] }, etag: "" };
@@ -83,6 +90,10 @@ export async function create(key: string, name: string, variations: unknown[], p
   const rules = flag.definition.rules ?? [];
   if (rules.some((rule) => rule.variations !== undefined)) {
     throw new Error(`the flag '${key}' already has an experiment, which would take its users first`);
+  }
+  if (flag.isKilled) throw new Error(`the flag '${key}' is killed, so nobody would be exposed; revive it first`);
+  if (rules.some((rule) => Object.keys(rule).every((field) => ["force", "id"].includes(field)))) {
+    throw new Error(`a rule of the flag '${key}' gives everybody one value, so nobody would be exposed`);
   }
   const meta = variations.map((value) => ({ key: String(value) }));
   flag.definition.rules = [...rules, { key: name, variations, meta, coverage: percent / 100 }];

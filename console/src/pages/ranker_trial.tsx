@@ -1,5 +1,4 @@
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
 
 import { call } from "../api";
 import { cell, commaList, typed } from "../format";
@@ -59,13 +58,13 @@ function Ranking({ items }: { items: Item[] }): JSX.Element {
 }
 
 function Trial({ rankers, ranker }: { rankers: Ranker[]; ranker: Ranker }): JSX.Element {
-  const { set } = useAddress();
-  const [typedIn, setTypedIn] = useState<{ ranker: string; values: Values }>();
-  const body = typedIn?.ranker === ranker.name ? requestOf(ranker, typedIn.values) : null;
+  const { values, set } = useAddress();
+  const isFilled = values.ranker === ranker.name && ranker.keys.every((name) => values[`list.${name}`]);
+  const body = isFilled ? requestOf(ranker, values) : null;
   const ranking = useLoad(body ? () => call<{ items: Item[] }>("rank", { body }) : null, [body], 2000);
   return (
     <>
-      <Form submit="Rank" onSubmit={(values) => setTypedIn({ ranker: ranker.name, values })}>
+      <Form submit="Rank" onSubmit={(typedIn) => set({ ...typedIn, ranker: ranker.name })}>
         <Choice
           label="Ranker"
           options={namesOf(rankers)}
@@ -77,12 +76,18 @@ function Trial({ rankers, ranker }: { rankers: Ranker[]; ranker: Ranker }): JSX.
             key={name}
             label={name}
             name={`list.${name}`}
+            initial={values[`list.${name}`]}
             placeholder="One, or a list"
             required={ranker.keys.includes(name)}
           />
         ))}
         {ranker.context.map((name) => (
-          <Field key={`context.${name}`} label={`context.${name}`} name={`context.${name}`} />
+          <Field
+            key={`context.${name}`}
+            label={`context.${name}`}
+            name={`context.${name}`}
+            initial={values[`context.${name}`]}
+          />
         ))}
       </Form>
       {ranker.searched.length > 0 && (

@@ -95,13 +95,17 @@ Status ReadContext(simdjson::dom::object context, const Config& config, Order& o
   return {};
 }
 
-void AddUserKey(const Config& config, Order& order) {
+Status AddUserKey(const Config& config, Order& order) {
   const std::string& name = order.feed->user_key;
-  if (name.empty()) return;
+  if (name.empty()) return {};
   const std::optional<std::int64_t> number = config.IsIntKey(name) ? IntOfKey(order.user) : std::nullopt;
+  if (order.by_end_user && number && std::to_string(*number) != order.user)
+    return Fail(ErrorCode::kForbidden, "the user {} would read the features of the user {}", Quote(order.user),
+                *number);
   Column column(number ? ValueType::kInt : ValueType::kString);
   number ? column.AppendInt(*number) : column.AppendText(order.user);
   order.context.push_back({name, std::move(column)});
+  return {};
 }
 
 Result<std::vector<Cap>> ReadCaps(Json json) {
@@ -150,7 +154,7 @@ Result<Order> ReadOrder(const net::Request& request, const Config& config, const
     MANX_TRY(Read(members.context, "context", R"(an object such as {"hour": 21})", context));
     MANX_TRY(ReadContext(context, config, order));
   }
-  AddUserKey(config, order);
+  MANX_TRY(AddUserKey(config, order));
   MANX_TRY(ReadOptions(members, order));
   if (members.query) order.query = simdjson::minify(*members.query);
   order.cursor = Cursor::Start(order.feed->name, order.user, order.query);

@@ -41,6 +41,10 @@ Json Described(const Work& work, const JobInput& input) {
   return facts;
 }
 
+std::string MakerOf(const JobInput& input) {
+  return input.maker == kOriginal ? std::string(kOriginalName) : input.maker;
+}
+
 Json DefaultDocument(const Work& work) {
   const Json scope = work.ScopeFor(&work.job.inputs.front());
   const Json& file = scope["file"];
@@ -51,15 +55,22 @@ Json DefaultDocument(const Work& work) {
                    {"meta", original["meta"]},
                    {"created", FormatTime(TimeFromMicros(work.bench.order.created / 1000 * 1000))},
                    {"renditions", Json::object()}});
-  for (const auto& [step, result] : scope["results"].items()) {
-    // An upload that is not kept still lends its metadata.
-    if (step == kOriginalName && result["is_temp_url"] == true) continue;
+  for (const JobInput& input : work.job.inputs) {
+    const std::string step = MakerOf(input);
+    const Json& result = scope["results"][step];
+    // An upload that is not kept still lends its metadata, and so does a step that only adds to that.
+    if (result["is_temp_url"] == true && result["md5hash"] == original["md5hash"]) {
+      document["meta"].update(result["meta"]);
+      continue;
+    }
     Json& rendition =
         document["renditions"][step] = {{"url", result["url"]}, {"mime", result["mime"]}, {"size", result["size"]}};
     for (const char* key : {"width", "height"}) {
       if (result["meta"].contains(key)) rendition[key] = result["meta"][key];
     }
   }
+  // Whoever finds the document need not learn where the upload was made.
+  for (const char* key : {"latitude", "longitude"}) document["meta"].erase(key);
   return document;
 }
 
@@ -113,8 +124,9 @@ void CheckSearchIndex(Parameters& parameters) { IndexSpec::Read(parameters); }
 void AddResults(const Work& work, Json& scope) {
   Json& results = scope["results"] = Json::object();
   for (const JobInput& input : work.job.inputs) {
-    Json& result = results[input.maker == kOriginal ? std::string(kOriginalName) : input.maker];
+    Json& result = results[MakerOf(input)];
     if (result.is_null() || (input.is_stored && result["is_temp_url"] == true)) result = Described(work, input);
+    if (input.is_stored && !results.contains(input.step)) results[input.step] = Described(work, input);
   }
   if (work.job.original && !results.contains(kOriginalName))
     results[kOriginalName] = Described(work, {*work.job.original});
@@ -144,6 +156,8 @@ Product RunSearchIndex(const Work& work) {
     Erase(document, path);
     document[path] = spec.containers.size() == 1 ? Json(spec.containers.front()) : Json(spec.containers);
   }
+  if (!path.empty() && Member(document, path) == "")
+    return Refuse(kInvalid, "the document's {} is empty once its variables are filled in", Quote(path));
   const std::string source = JsonText(document);
   if (source.find(TempPath(KeyOfAssembly(work.bench.order.id))) != std::string::npos)
     return Refuse(kInvalid, "the document would hold a URL that expires; `use` a step of /file/store or /s3/store");

@@ -108,10 +108,28 @@ class PlanReader {
     return &*found;
   }
 
-  [[nodiscard]] std::vector<std::string> ResultNames() const {
-    std::vector<std::string> names{std::string(kOriginalName)};
-    for (const auto& [name, body] : given_.items()) names.push_back(name);
-    return names;
+  // A stored file goes by its store, and by the step that made it.
+  void AddResultNames(const Step& step, std::vector<std::string>& names) const {
+    for (const Use& use : step.uses) {
+      const Step& source = plan_.steps[use.step];
+      if (std::ranges::count(names, source.name) > 0) continue;
+      if (use.step > 0) names.push_back(source.name);
+      if (source.robot->role == Role::kStore) AddResultNames(source, names);
+    }
+  }
+
+  Outcome<> ReadVariables(Step& step) {
+    const bool reads_results = step.robot->add_results != nullptr;
+    std::vector<std::string> results;
+    if (reads_results) {
+      results.emplace_back(kOriginalName);
+      AddResultNames(step, results);
+    }
+    const auto variables = CheckVariables(step.parameters, results);
+    if (!variables) return Refuse(step.robot->validation_code, "{}", variables.error().message);
+    step.needs_meta = variables->meta || reads_results;
+    plan_.reads_fields |= variables->fields || reads_results;
+    return {};
   }
 
   Outcome<Step> ReadStep(const std::string& name) {
@@ -123,11 +141,6 @@ class PlanReader {
     for (const char* key : {"robot", "use", "result", "force_accept", "ignore_errors", "output_meta", "queue"})
       step.parameters.erase(key);
     if (robot.arrange != nullptr) robot.arrange(step.parameters);
-    const auto variables =
-        CheckVariables(step.parameters, robot.add_results != nullptr ? ResultNames() : std::vector<std::string>());
-    if (!variables) return Refuse(robot.validation_code, "{}", variables.error().message);
-    step.needs_meta = variables->meta || robot.add_results != nullptr;
-    plan_.reads_fields |= variables->fields || robot.add_results != nullptr;
 
     Parameters parameters(body, Parameters::Variables::kPending);
     for (const char* key : {"robot", "use", "queue"}) parameters.Has(key);
@@ -151,6 +164,7 @@ class PlanReader {
     } else if (!use.is_null()) {
       return Refuse("ASSEMBLY_STEP_INVALID_USE", "{} takes no input, so it can have no `use`", robot.name);
     }
+    MANX_TRY(ReadVariables(step));
     return step;
   }
 

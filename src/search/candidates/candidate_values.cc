@@ -134,6 +134,13 @@ Result<Column> Candidates::Values(Source source, bool as_ints) {
   return as_ints ? IntsOfTexts(source) : Texts(source);
 }
 
+std::size_t Candidates::ValueCount(Source source, std::size_t row) const {
+  const SegmentField* field = FieldIn(SegmentOf(row), source);
+  if (field == nullptr) return 0;
+  const ValueColumn::Range range = field->column().RangeOf(places_[row].doc);
+  return range.end - range.begin;
+}
+
 std::vector<std::string> Candidates::TextsOf(Source source, std::size_t row) const {
   std::vector<std::string> texts;
   const SegmentField* field = FieldIn(SegmentOf(row), source);

@@ -51,6 +51,7 @@ class Candidates {
 
   // All of one row's values, spelled out.
   [[nodiscard]] std::vector<std::string> TextsOf(Source source, std::size_t row) const;
+  [[nodiscard]] std::size_t ValueCount(Source source, std::size_t row) const;
   [[nodiscard]] std::uint64_t SourceBytes(std::size_t row) const;
   void Prefetch(std::size_t row) const;
   Status AppendSource(std::size_t row, Buffer& out) const;
