@@ -10,12 +10,15 @@ manx_folder(base USES fmt::fmt tl::expected Threads::Threads simdjson::simdjson 
 manx_folder(net USES manx_base Boost::headers ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto PkgConfig::nghttp2
                      PkgConfig::protobuf)
 manx_folder(storage USES manx_base PkgConfig::rocksdb)
+manx_folder(kafka USES manx_base PkgConfig::rdkafka)
+manx_folder(cql USES manx_net OpenSSL::SSL)
+manx_folder(cluster USES manx_cql manx_kafka)
 manx_folder(events USES manx_net ICU::uc ZLIB::ZLIB)
 manx_folder(expr USES manx_base PkgConfig::hwy)
-manx_folder(rank USES manx_expr manx_net)
-manx_folder(features USES manx_events manx_expr manx_net manx_storage)
-manx_folder(experiments USES manx_events manx_expr manx_net manx_storage PkgConfig::cares PkgConfig::pcre2
-                             PkgConfig::rdkafka)
+manx_folder(rank USES manx_cluster manx_expr manx_net)
+manx_folder(features USES manx_cluster manx_events manx_expr manx_net manx_storage)
+manx_folder(experiments USES manx_cluster manx_events manx_expr manx_net manx_storage PkgConfig::cares
+                             PkgConfig::pcre2)
 manx_folder(access USES manx_net manx_storage)
 manx_folder(search USES manx_net manx_storage ICU::uc PkgConfig::hwy PkgConfig::zstd)
 # Only the encoder links the decoders of users' files.

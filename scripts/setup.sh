@@ -111,6 +111,20 @@ need_opensearch() {
   mkdir -p .cache/opensearch/libexec/opensearch/plugins
 }
 
+# Makes .cache/NAME hold the jars of requirements/NAME/pom.xml.
+need_maven() {
+  local folder=.cache/$1 wanted=requirements/$1/pom.xml
+  # Cassandra 5 runs on no later Java.
+  need_packages openjdk-17-jdk-headless
+  if cmp -s "$wanted" "$folder/installed.xml"; then return; fi
+  command -v mvn >/dev/null || need_packages maven
+  say "installing the Maven packages of $wanted into $folder"
+  rm -rf "$folder"
+  quietly mvn --quiet --batch-mode --file "$wanted" org.apache.maven.plugins:maven-dependency-plugin:3.6.1:copy-dependencies \
+    -DincludeScope=runtime "-DoutputDirectory=$PWD/$folder"
+  cp "$wanted" "$folder/installed.xml"
+}
+
 need_vegeta() {
   [[ ! -x .cache/vegeta/vegeta ]] || return 0
   command -v go >/dev/null || fail "vegeta is built from its Go module, which needs Go 1.22 or later on the PATH"

@@ -80,6 +80,7 @@ class Server:
         arguments: Sequence[str] = (),
         env: Mapping[str, str] | None = None,
         wrapper: Sequence[str] = (),
+        fixed_port: int = 0,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -90,6 +91,7 @@ class Server:
         self.arguments = list(arguments)
         self.env = dict(env or {})
         self.wrapper = list(wrapper)
+        self.fixed_port = fixed_port
         self.port = 0
         self.process: subprocess.Popen[bytes]
 
@@ -115,7 +117,15 @@ class Server:
 
     def launch(self) -> None:
         """Starts the process and waits for nothing."""
-        command = [*self.wrapper, str(MANX), "serve", "--listen", "127.0.0.1:0", "--data", str(self.data)]
+        command = [
+            *self.wrapper,
+            str(MANX),
+            "serve",
+            "--listen",
+            f"127.0.0.1:{self.fixed_port}",
+            "--data",
+            str(self.data),
+        ]
         command += ["--threads", str(self.threads), *self.arguments]
         if isinstance(self.config, str):
             (self.folder / "manx.yaml").write_text(self.config)

@@ -72,6 +72,8 @@ CLI::App* AddServe(CLI::App& app, ServeOptions& options) {
   command.add_option("--threads", options.threads, "Event loops, and as many workers; by default one for each core")
       ->check(CLI::Range(1, kThreadsMax).description(""))
       ->type_name("N");
+  AddParsed(command, "--roles", options.roles, cluster::Roles::Parse, "In a cluster: serve, writer, or by default both")
+      ->type_name("ROLE,...");
   command.add_flag("--realtime", options.realtime, "Run the event loops ahead of all ordinary processes");
   AddParsed(command, "--now", options.now, ParseNow, "Pin the clock, for historic data and tests")->type_name("TIME");
   return &command;
@@ -90,6 +92,13 @@ CLI::App* AddExport(CLI::App& app, std::filesystem::path& config, std::string& u
   AddParsed(feast, "--config", config, ParsePath, "The YAML configuration")->type_name("FILE")->required();
   feast.add_option("--url", url, "The server that the client will use")->type_name("URL")->capture_default_str();
   return &feast;
+}
+
+CLI::App* AddExportFlink(CLI::App& command, std::filesystem::path& config, std::vector<std::string>& views) {
+  CLI::App& flink = *command.add_subcommand("flink-sql", "Flink jobs that aggregate busy topics into partial tiles");
+  AddParsed(flink, "--config", config, ParsePath, "The YAML configuration")->type_name("FILE")->required();
+  flink.add_option("--view", views, "Only this view's job; may be repeated")->type_name("NAME");
+  return &flink;
 }
 
 void AddReadOptions(CLI::App& command, std::string& on_error, std::string& encoding) {
@@ -431,7 +440,9 @@ int Run(int argc, const char* const* argv) {
   const CLI::App* serve = AddServe(app, serve_options);
   const CLI::App* check = AddCheck(app, checked_file);
   std::string exported_url = ingest_options.url;
-  const CLI::App* export_feast = AddExport(app, checked_file, exported_url);
+  CLI::App* export_feast = AddExport(app, checked_file, exported_url);
+  std::vector<std::string> exported_views;
+  const CLI::App* export_flink = AddExportFlink(*export_feast->get_parent(), checked_file, exported_views);
   AddIngest(app, ingest_options);
   features::backfill::Options backfill_options;
   const CLI::App* backfill = AddBackfill(app, checked_file, backfill_options);
@@ -455,6 +466,7 @@ int Run(int argc, const char* const* argv) {
     return Finish(CheckConfig(checked_file).map([&] { fmt::print("{} is valid\n", checked_file.string()); }));
   }
   if (export_feast->parsed()) return Finish(ExportFeast(checked_file, exported_url));
+  if (export_flink->parsed()) return Finish(ExportFlinkSql(checked_file, exported_views));
   if (backfill->parsed()) return Finish(Backfill(checked_file, backfill_options));
   if (analyze->parsed()) return Finish(experiments::analyze::RunAnalyze(analyze_options));
   if (search_usage->parsed()) return Finish(search::RunUsage(usage_options));

@@ -6,6 +6,7 @@
 #include "base/config_node.h"
 #include "base/limits.h"
 #include "base/result.h"
+#include "cluster/config.h"
 #include "net/gate.h"
 #include "net/telemetry/config.h"
 
@@ -17,6 +18,7 @@ struct Config {
   Limits limits;
   net::Gate gate;
   net::TelemetryConfig telemetry;
+  cluster::Config cluster;
 };
 
 // Without a file, everything has its default.

@@ -8,8 +8,19 @@
 #include "app/config.h"
 #include "base/text.h"
 #include "features/api/feast_definitions.h"
+#include "features/cluster/flink/script.h"
 
 namespace manx::app {
+namespace {
+
+Status Print(std::string_view text) {
+  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
+    return Fail(ErrorCode::kIo, "cannot write the definitions: {}", std::generic_category().message(errno));
+  }
+  return {};
+}
+
+}  // namespace
 
 Status ExportFeast(const std::filesystem::path& config, std::string_view url) {
   MANX_ASSIGN(const Config file, LoadConfig(config));
@@ -25,11 +36,15 @@ Status ExportFeast(const std::filesystem::path& config, std::string_view url) {
     return InvalidArgument("--url is the server's address, such as http://127.0.0.1:7700, not {}", Quote(url));
   }
 
-  const std::string text = features::WriteFeastDefinitions(store, server);
-  if (std::fwrite(text.data(), 1, text.size(), stdout) != text.size() || std::fflush(stdout) != 0) {
-    return Fail(ErrorCode::kIo, "cannot write the definitions: {}", std::generic_category().message(errno));
-  }
-  return {};
+  return Print(features::WriteFeastDefinitions(store, server));
+}
+
+Status ExportFlinkSql(const std::filesystem::path& config, std::span<const std::string> views) {
+  MANX_ASSIGN(const Config file, LoadConfig(config));
+  MANX_ASSIGN(const features::StoreConfig store, features::StoreConfig::Parse(file.root));
+  MANX_ASSIGN(const auto script, features::flink::WriteScript(store, file.cluster, views));
+  for (const std::string& warning : script.warnings) fmt::print(stderr, "manx: {}\n", warning);
+  return Print(script.sql);
 }
 
 }  // namespace manx::app

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "app/cluster_node.h"
 #include "app/ranker_features.h"
 #include "base/published.h"
 #include "events/api/routes.h"
@@ -9,9 +10,12 @@
 #include "features/api/inspect_routes.h"
 #include "features/api/log_route.h"
 #include "features/api/routes.h"
+#include "features/cluster/cluster_store.h"
 #include "features/store.h"
+#include "features/topics/local_source.h"
 #include "feeds/serving.h"
 #include "rank/api/routes.h"
+#include "rank/api/shares.h"
 #include "storage/file_system.h"
 
 namespace manx::app {
@@ -32,14 +36,30 @@ struct Settings {
   std::shared_ptr<const feeds::Config> feeds;
 };
 
-class EmbeddedFeatures final : public FeatureService {
+class Features final : public FeatureService {
  public:
-  EmbeddedFeatures(Settings settings, const features::StoreContext& context, WorkPool& pool)
-      : first_settings_(std::move(settings)), context_(context), pool_(pool) {}
+  Features(Settings settings, const Config& config, cluster::Roles roles, const features::StoreContext& context,
+           WorkPool& pool)
+      : first_settings_(std::move(settings)),
+        topics_(config.cluster.kafka),
+        roles_(roles),
+        context_(context),
+        pool_(pool) {}
 
-  ~EmbeddedFeatures() override {
+  ~Features() override {
+    if (node_) node_->Stop();
+    sources_.reset();
     // Until it has stopped, it may publish.
     if (store_) store_->Stop();
+  }
+
+  Status JoinCluster(const Config& config, std::size_t threads) {
+    node_.emplace(config, threads, context_.metrics);
+    MANX_ASSIGN(auto store, features::ClusterStore::Create(config.cluster, roles_, node_->peers, context_.clock,
+                                                           context_.limits, context_.metrics));
+    cluster_store_ = store.get();
+    store_ = std::move(store);
+    return {};
   }
 
   void AddRoutes(net::Router& router) override {
@@ -52,29 +72,48 @@ class EmbeddedFeatures final : public FeatureService {
     features::AddEraseRoute(router, current, context_.limits, pool_);
     features::AddInspectRoutes(router, current, context_.clock, context_.limits, pool_);
     features::AddLogRoute(router, current, pool_);
-    rank::AddRoutes(router, [this] { return served_.Get()->ranking; }, context_.clock, context_.limits, pool_);
+    const auto ranking = [this] { return served_.Get()->ranking; };
+    rank::AddRoutes(router, ranking, context_.clock, context_.limits, pool_, node_ ? &node_->peers : nullptr);
+    if (!node_) return;
+    node_->peers.AddRoute(router);
+    cluster_store_->AddPeerRoute(router, node_->rows);
+    rank::AddShareRoute(router, ranking, context_.clock, context_.limits, node_->shares);
   }
 
   Status Open(const std::filesystem::path& data) override {
     const Settings settings = std::move(first_settings_);
-    MANX_ASSIGN(store_, features::Store::Create(context_, data));
+    if (!store_) {
+      MANX_ASSIGN(store_, features::Store::Create(context_, data));
+    }
     MANX_TRY(store_->Configure(settings.store, PublisherFor(settings)));
-    return store_->AwaitViews();
+    MANX_TRY(store_->AwaitViews());
+    if (node_ && roles_.serve) node_->peers.Configure(node_->config);
+    if (node_ || !topics_) return {};
+    MANX_ASSIGN(sources_, features::LocalSources::Create(*topics_, context_, data, [this] { return catalog(); }));
+    sources_->Follow();
+    return {};
   }
 
-  Status Reload(const ConfigNode& root) override {
-    MANX_ASSIGN(const Settings settings, Settings::Parse(root));
-    return store_->Configure(settings.store, PublisherFor(settings));
+  Status Reload(const Config& config) override {
+    MANX_ASSIGN(const Settings settings, Settings::Parse(config.root));
+    MANX_TRY(store_->Configure(settings.store, PublisherFor(settings)));
+    if (node_ && roles_.serve) node_->TakePeers(config.cluster);
+    if (sources_) sources_->Follow();
+    return {};
   }
 
   [[nodiscard]] std::shared_ptr<const features::Catalog> catalog() const override { return served_.Get()->catalog; }
 
   [[nodiscard]] std::shared_ptr<const feeds::Serving> serving() const override { return served_.Get(); }
 
-  Status Close() override { return store_ ? store_->Close() : Status(); }
+  Status Close() override {
+    if (node_) node_->Stop();
+    sources_.reset();
+    return store_ ? store_->Close() : Status();
+  }
 
  private:
-  features::Store::Publisher PublisherFor(const Settings& settings) {
+  features::Backend::Publisher PublisherFor(const Settings& settings) {
     return [this, rankers = settings.rankers,
             feeds = settings.feeds](const std::shared_ptr<const features::Catalog>& catalog) {
       served_.Set(std::make_shared<const feeds::Serving>(feeds::Serving{catalog, {rankers, SourceOf(catalog)}, feeds}));
@@ -82,10 +121,15 @@ class EmbeddedFeatures final : public FeatureService {
   }
 
   Settings first_settings_;
+  const std::optional<cluster::Topics> topics_;
+  const cluster::Roles roles_;
   const features::StoreContext context_;
   WorkPool& pool_;
-  std::unique_ptr<features::Store> store_;
+  std::optional<ClusterNode> node_;
+  std::unique_ptr<features::Backend> store_;
+  features::ClusterStore* cluster_store_ = nullptr;  // The same, in a cluster.
   Published<feeds::Serving> served_;
+  std::unique_ptr<features::LocalSources> sources_;
 };
 
 }  // namespace
@@ -95,11 +139,15 @@ Status CheckFeatures(const ConfigNode& root) {
   return {};
 }
 
-Result<std::unique_ptr<FeatureService>> FeatureService::Create(const ConfigNode& root, const Clock& clock,
-                                                               const Limits& limits, WorkPool& pool, Metrics& metrics) {
-  MANX_ASSIGN(Settings settings, Settings::Parse(root));
-  return std::make_unique<EmbeddedFeatures>(
-      std::move(settings), features::StoreContext{storage::MachineFiles(), clock, metrics, limits}, pool);
+Result<std::unique_ptr<FeatureService>> FeatureService::Create(const Config& config, cluster::Roles roles,
+                                                               std::size_t waiting_threads, const Clock& clock,
+                                                               WorkPool& pool, Metrics& metrics) {
+  MANX_ASSIGN(Settings settings, Settings::Parse(config.root));
+  auto service =
+      std::make_unique<Features>(std::move(settings), config, roles,
+                                 features::StoreContext{storage::MachineFiles(), clock, metrics, config.limits}, pool);
+  if (config.cluster.cql) MANX_TRY(service->JoinCluster(config, waiting_threads));
+  return service;
 }
 
 }  // namespace manx::app

@@ -4,9 +4,8 @@
 #include <filesystem>
 #include <memory>
 
+#include "app/config.h"
 #include "base/clock.h"
-#include "base/config_node.h"
-#include "base/limits.h"
 #include "base/metrics.h"
 #include "base/result.h"
 #include "base/work_pool.h"
@@ -24,9 +23,11 @@ Status CheckFeatures(const ConfigNode& root);
 
 class FeatureService {
  public:
-  // Reads the same sections as CheckFeatures(), and opens nothing yet. The references must outlive the service.
-  static Result<std::unique_ptr<FeatureService>> Create(const ConfigNode& root, const Clock& clock,
-                                                        const Limits& limits, WorkPool& pool, Metrics& metrics);
+  // Reads the same sections as CheckFeatures(), and opens nothing yet. The references must outlive the service. In a
+  // cluster, each pool that waits for other machines gets `waiting_threads`.
+  static Result<std::unique_ptr<FeatureService>> Create(const Config& config, cluster::Roles roles,
+                                                        std::size_t waiting_threads, const Clock& clock, WorkPool& pool,
+                                                        Metrics& metrics);
   virtual ~FeatureService() = default;
 
   // The routes must get no request before Open() has succeeded.
@@ -35,9 +36,9 @@ class FeatureService {
   // Loads the tiles from a claimed data folder, and replays the logs' tails. It may take a while.
   virtual Status Open(const std::filesystem::path& data) = 0;
 
-  // Serves the sections of `root` from here on, or fails and changes nothing. One thread calls it, once Open() has
+  // Serves the sections of `config` from here on, or fails and changes nothing. One thread calls it, once Open() has
   // succeeded and not after Close().
-  virtual Status Reload(const ConfigNode& root) = 0;
+  virtual Status Reload(const Config& config) = 0;
 
   // What is served now. Safe to call from any thread, once Open() has succeeded.
   [[nodiscard]] virtual std::shared_ptr<const features::Catalog> catalog() const = 0;

@@ -33,6 +33,9 @@ class StoredFeatures final : public rank::FeatureSource {
     MANX_ASSIGN(auto reading, catalog_->views[view]->Read(key, features, now, Reading::Wants::kRowsToo, blocking));
     return std::make_unique<StoredRows>(std::move(reading));
   }
+  [[nodiscard]] bool IsStale(std::chrono::steady_clock::time_point since) const override {
+    return catalog_->IsStale(since);
+  }
 
  private:
   const std::shared_ptr<const features::Catalog> catalog_;

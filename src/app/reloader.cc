@@ -46,7 +46,7 @@ Result<std::vector<std::string>> Reloader::Reload() {
   if (const auto search = search::Config::Parse(config->root); !search) return Failure(search.error());
   if (const auto media = media::Config::Parse(config->root); !media) return Failure(media.error());
   // Whatever rules the file out, it is the file that has to change.
-  if (const Status reloaded = features_.Reload(config->root); !reloaded) {
+  if (const Status reloaded = features_.Reload(*config); !reloaded) {
     const ErrorCode code = reloaded.error().code;
     if (code != ErrorCode::kConflict && code != ErrorCode::kNotFound) return Failure(reloaded.error());
     return InvalidArgument("{}", reloaded.error().message);
@@ -61,6 +61,9 @@ Result<std::vector<std::string>> Reloader::Reload() {
   for (const std::string_view key : experiments::Config::kKeysReadOnce) {
     if (!Same(first_["experiments"][key], config->root["experiments"][key]))
       waiting.push_back(fmt::format("experiments.{}", key));
+  }
+  for (const char* key : {"key", "staleness", "lag_max", "kafka", "cql"}) {
+    if (!Same(first_["cluster"][key], config->root["cluster"][key])) waiting.push_back(fmt::format("cluster.{}", key));
   }
   return waiting;
 }

@@ -28,6 +28,11 @@
 #include "storage/data_folder.h"
 
 namespace manx::app {
+namespace {
+
+constexpr std::size_t kWaitersPerCore = 8;
+
+}  // namespace
 
 std::size_t UsableCores() {
   cpu_set_t allowed;
@@ -49,6 +54,9 @@ Status Serve(const ServeOptions& options) {
   Signals signals;
 
   MANX_ASSIGN(const Config config, LoadConfig(options.config));
+  if (!config.cluster.cql && !(options.roles.serve && options.roles.writer))
+    return InvalidArgument(
+        "--roles divides the work of a cluster, and cluster.cql is not set; one machine has every role");
   if (config.telemetry.json_log) LogAsJson();
   if (options.realtime) MANX_TRY(MakeLoopsRealtime());
   // Before the data folder is made.
@@ -59,8 +67,10 @@ Status Serve(const ServeOptions& options) {
   metrics.GetGauge("manx_build_info", "Always 1; the label has the version.", {{"version", MANX_VERSION}}).Set(1);
   std::unique_ptr<storage::File> data_lock;
   std::unique_ptr<net::Server> server;  // Declared early, since the pool and the services hold its exchanges.
-  WorkPool pool("work", options.threads, config.limits.queued_max, metrics, config.limits.queue_wait_max);
-  MANX_ASSIGN(const auto features, FeatureService::Create(config.root, clock, config.limits, pool, metrics));
+  // In a cluster, a worker mostly waits for other machines.
+  const std::size_t workers = options.threads * (config.cluster.cql ? kWaitersPerCore : 1);
+  WorkPool pool("work", workers, config.limits.queued_max, metrics, config.limits.queue_wait_max);
+  MANX_ASSIGN(const auto features, FeatureService::Create(config, options.roles, workers, clock, pool, metrics));
   MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
   MANX_ASSIGN(const auto access_config, access::Config::Parse(config.root));
   MANX_ASSIGN(const auto search_config, search::Config::Parse(config.root));
@@ -82,21 +92,24 @@ Status Serve(const ServeOptions& options) {
 
   net::Router router;
   AddClockRoute(router, clock, config.limits);
-  features->AddRoutes(router);
-  experiments->AddRoutes(router);
-  access::AddRoutes(router, graph, config.limits, pool);
-  search->AddRoutes(router);
-  media.AddRoutes(router);
-  feeds::AddRoutes(router, {[&] { return features->serving(); },
-                            {experiments->decisions(), search->catalog(), search->views()},
-                            clock,
-                            config.limits,
-                            pool,
-                            metrics});
-  AddConsoleRoutes(router);
+  net::grpc::Methods grpc_methods;
+  if (options.roles.serve) {
+    features->AddRoutes(router);
+    experiments->AddRoutes(router);
+    access::AddRoutes(router, graph, config.limits, pool);
+    search->AddRoutes(router);
+    media.AddRoutes(router);
+    feeds::AddRoutes(router, {[&] { return features->serving(); },
+                              {experiments->decisions(), search->catalog(), search->views()},
+                              clock,
+                              config.limits,
+                              pool,
+                              metrics});
+    AddConsoleRoutes(router);
+    grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);
+  }
   Reloader reloader(options.config, config.root, *features, *experiments, metrics);
   reloader.AddRoute(router);
-  auto grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);
   const net::ServerOptions server_options{.listen = options.listen,
                                           .threads = options.threads,
                                           .limits = config.limits,

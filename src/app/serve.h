@@ -6,6 +6,7 @@
 
 #include "base/result.h"
 #include "base/time.h"
+#include "cluster/config.h"
 #include "net/listener.h"
 
 namespace manx::app {
@@ -16,6 +17,7 @@ struct ServeOptions {
   net::Address listen;
   std::optional<net::Address> grpc_listen;
   std::size_t threads = 1;
+  cluster::Roles roles;
   bool realtime = false;
   std::optional<Time> now;  // Must pass Clock::CheckRange().
 };

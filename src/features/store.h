@@ -7,34 +7,23 @@
 #include <mutex>
 #include <string>
 
-#include "features/catalog.h"
+#include "features/backend.h"
 #include "features/writer/context.h"
 
 namespace manx::features {
 
 class StreamWriter;
 
-// One thread calls it at a time. It must outlive its catalogs.
-class Store {
+class Store final : public Backend {
  public:
-  // Gets each catalog of one configuration: the first, and another whenever views have been built. Any thread may call
-  // it, one at a time.
-  using Publisher = std::function<void(std::shared_ptr<const Catalog>)>;
-
   // With no streams yet. `folder` is a data folder that the caller has claimed.
   static Result<std::unique_ptr<Store>> Create(const StoreContext& context, storage::Path folder);
-  ~Store() { Stop(); }
+  ~Store() override { Stop(); }
 
-  // Serves `config` from here on. New and altered features are built in the background. Fails, having changed nothing,
-  // when stored events cannot follow it.
-  Status Configure(std::shared_ptr<const StoreConfig> config, Publisher publish);
-  // Returns once every view can be read.
-  Status AwaitViews();
-
-  // Finishes the accepted writes and takes a last checkpoint. Reads go on working.
-  Status Close();
-  // The same without the checkpoint, which loses nothing.
-  void Stop();
+  Status Configure(std::shared_ptr<const StoreConfig> config, Publisher publish) override;
+  Status AwaitViews() override;
+  Status Close() override;
+  void Stop() override;
 
  private:
   using Writers = std::map<std::string, std::shared_ptr<StreamWriter>>;

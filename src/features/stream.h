@@ -28,6 +28,9 @@ class Stream : public events::Sink {
   // left out as a view with the key `key` would leave them out. It waits for the disk.
   [[nodiscard]] virtual Result<LogPage> ReadLog(storage::Sequence from, std::span<const std::string> key,
                                                 std::size_t bytes) const = 0;
+  // The same, of the records before `to` alone.
+  [[nodiscard]] virtual Result<LogPage> ReadLogBetween(storage::Sequence from, storage::Sequence to,
+                                                       std::span<const std::string> key, std::size_t bytes) const = 0;
 };
 
 }  // namespace manx::features

@@ -17,11 +17,30 @@ auto MeaningOf(const Plan& plan, const Feature& feature) {
                     plan.view.ttl);
 }
 
+class TableSource final : public EntitySource {
+ public:
+  explicit TableSource(std::shared_ptr<const Table> table) : table_(std::move(table)) {}
+
+  [[nodiscard]] const Plan& plan() const override { return table_->plan(); }
+  [[nodiscard]] Result<std::unique_ptr<Reading>> Read(std::span<const Column* const> key,
+                                                      std::span<const std::size_t> features, Time now,
+                                                      Reading::Wants wants, Blocking blocking) const override {
+    return Reading::Make(*table_, key, features, now, wants, blocking);
+  }
+
+ private:
+  const std::shared_ptr<const Table> table_;
+};
+
 }  // namespace
 
-View::View(std::shared_ptr<const Table> table) : table_(std::move(table)) {}
+std::shared_ptr<const EntitySource> EntitySource::Of(std::shared_ptr<const Table> table) {
+  return std::make_shared<TableSource>(std::move(table));
+}
 
-View::View(std::shared_ptr<const Plan> plan, std::shared_ptr<const Table> earlier,
+View::View(std::shared_ptr<const EntitySource> table) : table_(std::move(table)) {}
+
+View::View(std::shared_ptr<const Plan> plan, std::shared_ptr<const EntitySource> earlier,
            std::function<std::string()> progress)
     : table_(std::move(earlier)),
       wanted_(std::move(plan)),
@@ -47,7 +66,7 @@ std::vector<std::string> View::Rebuilding() const {
 
 Result<std::unique_ptr<Reading>> View::Read(std::span<const Column* const> key, std::span<const std::size_t> features,
                                             Time now, Reading::Wants wants, Blocking blocking) const {
-  if (!wanted_) return Reading::Make(*table_, key, features, now, wants, blocking);
+  if (!wanted_) return table_->Read(key, features, now, wants, blocking);
   MANX_CHECK(!features.empty());
   std::vector<std::size_t> sources;
   for (const std::size_t feature : features) {
@@ -58,7 +77,7 @@ Result<std::unique_ptr<Reading>> View::Read(std::span<const Column* const> key, 
     }
     sources.push_back(*source);
   }
-  MANX_ASSIGN(auto reading, Reading::Make(*table_, key, sources, now, wants, blocking));
+  MANX_ASSIGN(auto reading, table_->Read(key, sources, now, wants, blocking));
   reading->Translate(*wanted_, sources_, features, wants);
   return reading;
 }

@@ -69,6 +69,10 @@ struct Response {
   std::shared_ptr<BodySource> source;  // In place of a body.
 };
 
+// On a reply whose features may be older than a cluster promises.
+inline constexpr const char* kStaleHeader = "Manx-Stale";
+inline Pairs StaleMark(bool is_stale) { return is_stale ? Pairs{{kStaleHeader, "true"}} : Pairs(); }
+
 int HttpStatus(ErrorCode code);
 
 // Manx's own form of failure: {"error": {"code": "invalid_argument", "message": "..."}}.

@@ -1,6 +1,7 @@
 // What a ranker needs from a feature store. The application wires the two together.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <memory>
 #include <optional>
@@ -56,6 +57,9 @@ class FeatureSource {
   [[nodiscard]] virtual Result<std::unique_ptr<EntityRows>> Read(std::size_t view, std::span<const Column* const> key,
                                                                  std::span<const std::size_t> features, Time now,
                                                                  Blocking blocking) const = 0;
+
+  // Whether what was read from `since` on may be older than the store promises.
+  [[nodiscard]] virtual bool IsStale(std::chrono::steady_clock::time_point /*since*/) const { return false; }
 };
 
 }  // namespace manx::rank

@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "rank/input_order.h"
 #include "rank/ranker.h"
@@ -69,6 +70,16 @@ Result<Ranker> ParseLearned(const ConfigNode& entry, const Ranker::Views& views)
   return Ranker(views, inputs, std::move(*model));
 }
 
+// The entry must be valid.
+Result<std::uint64_t> Digest(const ConfigNode& entry) {
+  if (entry["score"].present()) return HashBytes(*entry["score"].Text());
+  MANX_ASSIGN(const std::string model, ReadModelFile(*entry["xgboost"].Path()));
+  std::uint64_t digest = HashBytes(model, HashBytes(entry["rounds"].Text().value_or("")));
+  for (const auto inputs = entry["inputs"].Items(); const ConfigNode& input : *inputs)
+    digest = HashBytes(*input.Text(), digest);
+  return digest;
+}
+
 }  // namespace
 
 Result<Rankers> Rankers::Parse(const ConfigNode& rankers, std::vector<ViewShape> views) {
@@ -78,7 +89,8 @@ Result<Rankers> Rankers::Parse(const ConfigNode& rankers, std::vector<ViewShape>
   for (const ConfigNode& entry : entries) {
     MANX_TRY(entry.AllowKeys({"score", "xgboost", "inputs", "rounds"}));
     MANX_ASSIGN(Ranker ranker, (entry["xgboost"].present() ? ParseLearned : ParseScore)(entry, shared_views));
-    parsed.rankers_.emplace(entry.key(), std::make_shared<const Ranker>(std::move(ranker)));
+    const auto& kept = parsed.rankers_[entry.key()] = std::make_shared<const Ranker>(std::move(ranker));
+    MANX_ASSIGN(parsed.digests_[kept.get()], Digest(entry));
   }
   return parsed;
 }
@@ -88,6 +100,11 @@ std::vector<std::string> Rankers::Names() const {
   names.reserve(rankers_.size());
   for (const auto& [name, ranker] : rankers_) names.push_back(name);
   return names;
+}
+
+const Ranker* Rankers::WithDigest(std::uint64_t digest) const {
+  const auto found = std::ranges::find_if(digests_, [&](const auto& entry) { return entry.second == digest; });
+  return found == digests_.end() ? nullptr : found->first;
 }
 
 Result<const Ranker*> Rankers::Find(std::string_view name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <map>
 #include <memory>
@@ -27,7 +28,13 @@ class Rankers {
 
   [[nodiscard]] std::vector<std::string> Names() const;
 
+  // Of a ranker's formulas and model, so that two nodes can tell that they would score alike.
+  [[nodiscard]] std::uint64_t DigestOf(const Ranker& ranker) const { return digests_.at(&ranker); }
+  // Null when there is none.
+  [[nodiscard]] const Ranker* WithDigest(std::uint64_t digest) const;
+
  private:
+  std::map<const Ranker*, std::uint64_t> digests_;
   std::map<std::string, std::shared_ptr<const Ranker>, std::less<>> rankers_;
 };
 

@@ -21,7 +21,12 @@ void AppendTime(Time time, Column& column) {
 
 BatchBuilder::BatchBuilder(const StreamConfig& stream, const EventColumns& columns, Survey& survey,
                            std::optional<Arrival> arrival)
-    : stream_(stream), columns_(columns), arrival_(arrival), converter_(stream, survey), batch_(stream.fields) {
+    : stream_(stream), columns_(columns), converter_(stream, survey), batch_(stream.fields) {
+  SetArrival(arrival);
+}
+
+void BatchBuilder::SetArrival(std::optional<Arrival> arrival) {
+  arrival_ = arrival;
   batch_.arrival = arrival ? arrival->now - Duration(1) : Time::max();
 }
 

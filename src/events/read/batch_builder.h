@@ -32,6 +32,9 @@ class BatchBuilder {
   // without a time field gets times of no meaning.
   BatchBuilder(const StreamConfig& stream, const EventColumns& columns, Survey& survey, std::optional<Arrival> arrival);
 
+  // For the events that follow.
+  void SetArrival(std::optional<Arrival> arrival);
+
   // Adds one event. For a bad row it adds nothing, and the error names the field but not the line.
   Status Add(const TextRecord& record);
 
@@ -50,7 +53,7 @@ class BatchBuilder {
 
   const StreamConfig& stream_;
   const EventColumns& columns_;
-  const std::optional<Arrival> arrival_;
+  std::optional<Arrival> arrival_;
   CellConverter converter_;
   Batch batch_;
 };

@@ -1,55 +1,15 @@
 #include "experiments/exposures/exposure_config.h"
 
-#include <algorithm>
-
-#include "base/text.h"
-#include "experiments/exposures/kafka_producer.h"
-
 namespace manx::experiments {
 namespace {
 
 constexpr std::size_t kQueueBytesMin = std::size_t{4} << 10;
-constexpr std::size_t kTopicBytesMax = 249;
-
-Result<std::string> ParseBrokers(const ConfigNode& node) {
-  std::vector<ConfigNode> items{node};
-  if (node.is_list()) {
-    MANX_ASSIGN(items, node.Items());
-  }
-  std::string brokers;
-  for (const ConfigNode& item : items) {
-    MANX_ASSIGN(const std::string broker, item.Text());
-    if (!Trim(broker).empty()) brokers += (brokers.empty() ? "" : ",") + broker;
-  }
-  if (brokers.empty()) return node.Invalid("name at least one broker, as HOST:PORT");
-  return brokers;
-}
-
-Result<std::string> ParseTopic(const ConfigNode& node) {
-  MANX_ASSIGN(std::string topic, node.Text());
-  const auto allowed = [](char c) { return IsIdentifier(std::string{'_', c}) || c == '.' || c == '-'; };
-  if (topic.empty() || topic.size() > kTopicBytesMax || topic == "." || topic == ".." ||
-      !std::ranges::all_of(topic, allowed)) {
-    return node.Invalid("Kafka takes no topic {}; use up to {} letters, digits, '.', '_' and '-'", Quote(topic),
-                        kTopicBytesMax);
-  }
-  return topic;
-}
 
 Result<KafkaConfig> ParseKafka(const ConfigNode& node) {
   MANX_TRY(node.AllowKeys({"brokers", "topic", "settings"}));
   KafkaConfig config;
-  MANX_ASSIGN(std::string brokers, ParseBrokers(node["brokers"]));
-  config.settings.emplace_back("bootstrap.servers", std::move(brokers));
-  MANX_ASSIGN(config.topic, ParseTopic(node["topic"]));
-  MANX_ASSIGN(const auto settings, node["settings"].Entries());
-  for (const ConfigNode& setting : settings) {
-    MANX_ASSIGN(std::string value, setting.Text());
-    if (const Status valid = KafkaProducer::CheckSetting(setting.key(), value); !valid) {
-      return setting.Invalid("{}", valid.error().message);
-    }
-    config.settings.emplace_back(setting.key(), std::move(value));
-  }
+  MANX_ASSIGN(config.settings, kafka::ParseSettings(node));
+  MANX_ASSIGN(config.topic, kafka::ParseTopic(node["topic"]));
   return config;
 }
 
@@ -67,6 +27,8 @@ Result<ExposureConfig> ParseExposureConfig(const ConfigNode& root) {
   if (const ConfigNode node = root["experiments"]["kafka"]; node.present()) {
     MANX_ASSIGN(config.kafka, ParseKafka(node));
   }
+  MANX_ASSIGN(const cluster::Config cluster, cluster::Config::Parse(root));
+  if (cluster.cql) config.cluster = cluster.kafka;
   return config;
 }
 

@@ -7,8 +7,18 @@
 #include "experiments/exposures/exposure_rows.h"
 #include "experiments/exposures/kafka_sender.h"
 #include "experiments/exposures/queued_log.h"
+#include "experiments/exposures/shared_log.h"
 
 namespace manx::experiments {
+namespace {
+
+Result<storage::Sequence> ScanEither(const QueuedLog& own, SharedLog* shared, std::string_view wanted,
+                                     storage::Sequence from, const RunVisitor& visit) {
+  if (shared == nullptr) return own.Scan(wanted, from, visit);
+  return shared->Scan(wanted, visit).map([] { return storage::Sequence{0}; });
+}
+
+}  // namespace
 
 ExposureLog::ExposureLog(ExposureConfig config, const Clock& clock, Metrics& metrics)
     : config_(std::move(config)),
@@ -23,7 +33,12 @@ Status ExposureLog::Open(storage::FileSystem& files, const storage::Path& folder
   MANX_TRY(exposures_->Open(files, folder / "exposures", config_.disk_free_bytes_min));
   MANX_TRY(events_->Open(files, folder / "events", config_.disk_free_bytes_min));
   if (config_.kafka) {
-    MANX_ASSIGN(kafka_, KafkaSender::Start(*config_.kafka, *exposures_, files, metrics_));
+    MANX_ASSIGN(kafka_, KafkaSender::Start(KafkaSender::Destination::OfExposures(*config_.kafka), *exposures_, files,
+                                           metrics_));
+  }
+  if (config_.cluster) {
+    MANX_ASSIGN(shared_exposures_, SharedLog::Start(*config_.cluster, *exposures_, files, metrics_));
+    MANX_ASSIGN(shared_events_, SharedLog::Start(*config_.cluster, *events_, files, metrics_));
   }
   return {};
 }
@@ -32,6 +47,8 @@ Status ExposureLog::Close() {
   const Status exposures = exposures_->Close();
   const Status events = events_->Close();
   kafka_.reset();
+  shared_exposures_.reset();
+  shared_events_.reset();
   return exposures ? events : exposures;
 }
 
@@ -58,17 +75,22 @@ bool ExposureLog::AddEvent(const TrackedEvent& event, Time time) {
 
 Status ExposureLog::Flush() {
   MANX_TRY(exposures_->Flush());
-  return events_->Flush();
+  MANX_TRY(events_->Flush());
+  if (!shared_exposures_) return {};
+  MANX_TRY(shared_exposures_->Flush());
+  return shared_events_->Flush();
 }
 
 Result<storage::Sequence> ExposureLog::Scan(std::string_view experiment, storage::Sequence from,
                                             const std::function<Status(const ExposureRun&)>& visit) const {
-  return exposures_->Scan(experiment, from, [&](const RowRun& run) { return visit(AsExposures(run)); });
+  return ScanEither(*exposures_, shared_exposures_.get(), experiment, from,
+                    [&](const RowRun& run) { return visit(AsExposures(run)); });
 }
 
 Result<storage::Sequence> ExposureLog::ScanEvents(std::string_view name, storage::Sequence from,
                                                   const std::function<Status(const TrackedRun&)>& visit) const {
-  return events_->Scan(name, from, [&](const RowRun& run) { return visit(AsTracked(run)); });
+  return ScanEither(*events_, shared_events_.get(), name, from,
+                    [&](const RowRun& run) { return visit(AsTracked(run)); });
 }
 
 Loss ExposureLog::Dropped(std::string_view experiment) const { return exposures_->losses().Of(experiment); }

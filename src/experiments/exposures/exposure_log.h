@@ -23,6 +23,7 @@ namespace manx::experiments {
 
 class KafkaSender;
 class QueuedLog;
+class SharedLog;
 
 struct ExposureView {
   std::string_view experiment;
@@ -89,7 +90,8 @@ class ExposureLog {
   Status Flush();
 
   // Visits the logged exposures of `experiment` from the position `from` (0: all), and gives the position from which
-  // a later call finds only newer ones. Runs are in no exact order of time. A visitor's failure ends the scan.
+  // a later call finds only newer ones. Runs are in no exact order of time. A visitor's failure ends the scan. In a
+  // cluster it visits every node's, always from the start.
   Result<storage::Sequence> Scan(std::string_view experiment, storage::Sequence from,
                                  const std::function<Status(const ExposureRun&)>& visit) const;
   // The same for the events called `name`, whose positions are their own.
@@ -107,6 +109,8 @@ class ExposureLog {
   std::unique_ptr<QueuedLog> exposures_;
   std::unique_ptr<QueuedLog> events_;
   std::unique_ptr<KafkaSender> kafka_;
+  std::unique_ptr<SharedLog> shared_exposures_;
+  std::unique_ptr<SharedLog> shared_events_;
 };
 
 }  // namespace manx::experiments

@@ -23,7 +23,7 @@ constexpr auto kStopTimeout = seconds(2);
 constexpr auto kPauseMin = milliseconds(500);
 constexpr auto kPauseMax = milliseconds(30'000);
 constexpr std::size_t kUnconfirmedRecordsMax = 64;
-constexpr const char* kPositionFile = "kafka";
+constexpr auto kFlushTimeout = seconds(5);
 constexpr char kVersion = 1;
 
 void WriteMessage(Buffer& out, std::string_view id, const ExposureRun& run, std::size_t row) {
@@ -35,19 +35,41 @@ void WriteMessage(Buffer& out, std::string_view id, const ExposureRun& run, std:
   json.EndObject();
 }
 
+std::string SeriesOf(const KafkaSender::Destination& destination, std::string_view ending) {
+  return fmt::format("manx_{}_{}_{}", destination.rows, destination.name, ending);
+}
+
 }  // namespace
 
-KafkaSender::KafkaSender(KafkaConfig config, const QueuedLog& log, storage::FileSystem& files, Metrics& metrics)
-    : config_(std::move(config)),
+KafkaSender::Destination KafkaSender::Destination::OfExposures(KafkaConfig config) {
+  const auto convert = [room = RowRun()](std::uint64_t origin, storage::Sequence sequence, std::string_view record,
+                                         const Emit& emit) mutable {
+    std::size_t number = 0;
+    Buffer message;
+    return ReadRecord(record, ExposureSchema(), std::nullopt, room, [&](const RowRun& rows) -> Status {
+      const ExposureRun run = AsExposures(rows);
+      for (std::size_t row = 0; row < run.units.size(); ++row) {
+        message.Clear();
+        WriteMessage(message, fmt::format("{:016x}-{}-{}", origin, sequence, number++), run, row);
+        MANX_TRY(emit({std::string(run.units[row]), std::string(message.view())}));
+      }
+      return {};
+    });
+  };
+  return {std::move(config), "exposures", "kafka", convert};
+}
+
+KafkaSender::KafkaSender(Destination destination, const QueuedLog& log, storage::FileSystem& files, Metrics& metrics)
+    : destination_(std::move(destination)),
       log_(log),
       files_(files),
-      sent_(metrics.GetCounter("manx_exposures_kafka_sent_total", "Messages that the brokers confirmed.")),
-      failures_(metrics.GetCounter("manx_exposures_kafka_failures_total", "Times that sending started again.")),
-      lag_(metrics.GetGauge("manx_exposures_kafka_lag_records", "Records of the log that are not yet confirmed.")) {}
+      sent_(metrics.GetCounter(SeriesOf(destination_, "sent_total"), "Messages that the brokers confirmed.")),
+      failures_(metrics.GetCounter(SeriesOf(destination_, "failures_total"), "Times that sending started again.")),
+      lag_(metrics.GetGauge(SeriesOf(destination_, "lag_records"), "Records of the log that are not yet confirmed.")) {}
 
-Result<std::unique_ptr<KafkaSender>> KafkaSender::Start(KafkaConfig config, const QueuedLog& log,
+Result<std::unique_ptr<KafkaSender>> KafkaSender::Start(Destination destination, const QueuedLog& log,
                                                         storage::FileSystem& files, Metrics& metrics) {
-  std::unique_ptr<KafkaSender> sender(new KafkaSender(std::move(config), log, files, metrics));
+  std::unique_ptr<KafkaSender> sender(new KafkaSender(std::move(destination), log, files, metrics));
   MANX_TRY(sender->LoadPosition());
   Status made;
   // librdkafka's threads take their priority from the one that starts them.
@@ -55,7 +77,7 @@ Result<std::unique_ptr<KafkaSender>> KafkaSender::Start(KafkaConfig config, cons
     BecomeThread(ThreadKind::kBackground, "kafka");
     made = sender->Connect();
   }).join();
-  if (!made) return Within("experiments.kafka", made.error());
+  if (!made) return Within(sender->destination_.name == "kafka" ? "experiments.kafka" : "cluster.kafka", made.error());
   sender->thread_ = std::thread([self = sender.get()] { self->Run(); });
   return sender;
 }
@@ -65,15 +87,25 @@ KafkaSender::~KafkaSender() {
   if (thread_.joinable()) thread_.join();
 }
 
+Status KafkaSender::Flush() const {
+  const storage::Sequence end = log_.end();
+  for (const auto deadline = Steady::now() + kFlushTimeout; confirmed_ < end;
+       std::this_thread::sleep_for(milliseconds(5))) {
+    if (Steady::now() >= deadline)
+      return Fail(ErrorCode::kUnavailable, "Kafka has not confirmed this node's newest {}", destination_.rows);
+  }
+  return {};
+}
+
 Status KafkaSender::LoadPosition() {
-  const storage::Path file = log_.folder() / kPositionFile;
+  const storage::Path file = log_.folder() / destination_.name;
   const auto content = storage::ReadChecked(files_, file);
   if (content) {
     ByteReader in(*content);
     if (in.Fixed<char>() != kVersion) return Fail(ErrorCode::kCorrupt, "{} is of a newer format", file.string());
     origin_ = in.Fixed<std::uint64_t>();
     const auto position = in.Fixed<storage::Sequence>();
-    if (in.Text() == config_.topic) confirmed_ = saved_ = position;
+    if (in.Text() == destination_.kafka.topic) confirmed_ = saved_ = position;
     if (position <= log_.end()) return {};
     LogWarning("{} is ahead of its log, so Kafka gets the whole log again, under new ids", file.string());
   } else if (content.error().code != ErrorCode::kNotFound) {
@@ -92,9 +124,9 @@ Status KafkaSender::SavePosition() {
   Buffer content;
   content.Append(kVersion);
   PutFixed(content, origin_);
-  PutFixed(content, confirmed_);
-  PutText(content, config_.topic);
-  MANX_TRY(storage::WriteChecked(files_, log_.folder() / kPositionFile, content.view()));
+  PutFixed(content, confirmed_.load());
+  PutText(content, destination_.kafka.topic);
+  MANX_TRY(storage::WriteChecked(files_, log_.folder() / destination_.name, content.view()));
   saved_ = confirmed_;
   return {};
 }
@@ -110,7 +142,7 @@ Status KafkaSender::Connect() {
       delivery_ = outcome;
     }
   };
-  MANX_ASSIGN(producer_, KafkaProducer::Create(config_, delivered));
+  MANX_ASSIGN(producer_, kafka::Producer::Create(destination_.kafka.settings, delivered));
   return {};
 }
 
@@ -128,21 +160,23 @@ void KafkaSender::Run() {
     producer_.reset();
     failures_.Add();
     if (confirmed_ > start) pause = kPauseMin;
-    LogWarning("exposures wait in the log: sending to the topic '{}' failed, and starts again in {}: {}", config_.topic,
-               FormatDuration(pause), followed.error().message);
+    LogWarning("{} wait in the log: sending to the topic '{}' failed, and starts again in {}: {}", destination_.rows,
+               destination_.kafka.topic, FormatDuration(pause), followed.error().message);
     for (const auto end = Steady::now() + pause; Steady::now() < end && !Finished();) {
       lag_.Set(static_cast<std::int64_t>(log_.end() - confirmed_));
       std::this_thread::sleep_for(kPollWait);
     }
   }
   if (const Status saved = confirmed_ == saved_ ? Status() : SavePosition(); !saved) {
-    LogWarning("Kafka will get some exposures twice: {}", saved.error().message);
+    LogWarning("Kafka will get some {} twice: {}", destination_.rows, saved.error().message);
   }
-  if (confirmed_ < log_.end()) LogWarning("Kafka has not confirmed every exposure; the next start sends the rest");
+  if (confirmed_ < log_.end())
+    LogWarning("Kafka has not confirmed all {}; the next start sends the rest", destination_.rows);
   producer_.reset();
 }
 
 Status KafkaSender::Follow() {
+  MANX_TRY(destination_.prepare());
   if (!producer_) MANX_TRY(Connect());
   storage::LogReader reader(files_, log_.folder(), confirmed_);
   while (!Finished()) {
@@ -157,24 +191,15 @@ Status KafkaSender::SendRecord(storage::LogReader& reader) {
   const storage::Sequence sequence = reader.position();
   MANX_ASSIGN(const std::string_view record, reader.Next());
   unconfirmed_.push_back(1);  // Holds the record open until all its messages have gone.
-  std::size_t number = 0;
-  Buffer message;
-  MANX_TRY(ReadRecord(record, ExposureSchema(), std::nullopt, run_, [&](const RowRun& rows) -> Status {
-    const ExposureRun run = AsExposures(rows);
-    for (std::size_t row = 0; row < run.units.size(); ++row) {
-      message.Clear();
-      WriteMessage(message, fmt::format("{:016x}-{}-{}", origin_, sequence, number++), run, row);
-      MANX_TRY(SendMessage(run.units[row], message.view(), sequence));
-    }
-    return {};
-  }));
+  MANX_TRY(destination_.convert(origin_, sequence, record,
+                                [&](const kafka::Outgoing& message) { return SendMessage(message, sequence); }));
   --unconfirmed_.back();
   return {};
 }
 
-Status KafkaSender::SendMessage(std::string_view key, std::string_view value, storage::Sequence record) {
+Status KafkaSender::SendMessage(const kafka::Outgoing& message, storage::Sequence record) {
   while (true) {
-    Status sent = producer_->Send(key, value, record);
+    Status sent = producer_->Send(destination_.kafka.topic, message, record);
     if (sent) ++unconfirmed_.back();
     if (sent || sent.error().code != ErrorCode::kOverloaded || Finished()) return sent;
     MANX_TRY(Poll(kPollWait));

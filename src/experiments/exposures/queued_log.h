@@ -45,6 +45,8 @@ class QueuedLog {
 
   // The records before this one are on disk.
   [[nodiscard]] storage::Sequence end() const { return end_; }
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const RowSchema& schema() const { return schema_; }
   [[nodiscard]] const storage::Path& folder() const { return folder_; }
   [[nodiscard]] const Losses& losses() const { return losses_; }
 

@@ -52,9 +52,15 @@ net::grpc::Methods GrpcMethods(std::function<std::shared_ptr<const Catalog>()> c
     net::grpc::Offload(pool, call, [reads, call] { call->Answer(reads->Online(*call, Blocking::kAllowed)); });
   };
   const auto info = [](const CallPtr& call) { call->Answer(WriteProtoInfo(MANX_VERSION)); };
-  return {{"/feast.serving.ServingService/GetOnlineFeatures", net::Scope::kRead, online},
+  const auto trailers = [reads](std::chrono::steady_clock::time_point start) {
+    return reads->catalog()->IsStale(start) ? net::Pairs{{"manx-stale", "true"}} : net::Pairs();
+  };
+  const auto reading = [&](const char* path) {
+    return net::grpc::Method{.path = path, .scope = net::Scope::kRead, .handler = online, .trailers = trailers};
+  };
+  return {reading("/feast.serving.ServingService/GetOnlineFeatures"),
           {"/feast.serving.ServingService/GetFeastServingInfo", net::Scope::kRead, info},
-          {"/GrpcFeatureServer/GetOnlineFeatures", net::Scope::kRead, online}};
+          reading("/GrpcFeatureServer/GetOnlineFeatures")};
 }
 
 }  // namespace manx::features

@@ -99,7 +99,9 @@ void AddInspectRoutes(net::Router& router, const std::function<std::shared_ptr<c
                   net::Offload(pool, exchange, [exchange, answer, served = catalog()] {
                     Result<Buffer> body = answer(*served, exchange->request());
                     ReleaseJson();
-                    body ? exchange->Reply({.body = std::move(*body)}) : exchange->Fail(body.error());
+                    const net::Pairs headers = net::StaleMark(served->IsStale(exchange->request().started));
+                    body ? exchange->Reply({.body = std::move(*body), .headers = headers})
+                         : exchange->Fail(body.error());
                   });
                 }});
   };

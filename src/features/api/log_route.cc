@@ -37,19 +37,6 @@ Result<const Stream*> FindLog(const Catalog& catalog, std::string_view name) {
   return Fail(ErrorCode::kNotFound, "there is no stream {}{}", Quote(name), Suggest(name, names));
 }
 
-// A page does not say where each of its records lies, so one that goes past `to` is read again, shorter.
-Result<LogPage> ReadBetween(const Stream& stream, Sequence from, Sequence to, std::span<const std::string> key) {
-  for (std::size_t bytes = kPageBytes;;) {
-    MANX_ASSIGN(LogPage page, stream.ReadLog(from, key, bytes));
-    if (page.next <= to) return page;
-    if (bytes == 1) return LogPage{{}, to, page.end, page.complete_since};
-    const std::size_t surely_before = page.records.size() - std::min(page.records.size(), page.next - to);
-    std::size_t sure_bytes = 0;
-    for (std::size_t i = 0; i < surely_before; ++i) sure_bytes += page.records[i].size();
-    bytes = std::clamp<std::size_t>(sure_bytes, 1, bytes - 1);
-  }
-}
-
 Result<Buffer> AsJson(const LogPage& page, std::span<const Field> fields) {
   Buffer body;
   JsonWriter json(body);
@@ -84,7 +71,7 @@ Result<net::Response> ReadPage(const Catalog& catalog, const net::Request& reque
   const std::string_view format = request.Query("format").value_or("binary");
   if (format != "binary" && format != "json")
     return InvalidArgument("'format' is binary or json, not {}", Quote(format));
-  MANX_ASSIGN(const LogPage page, ReadBetween(*stream, from, to, key));
+  MANX_ASSIGN(const LogPage page, stream->ReadLogBetween(from, to, key, kPageBytes));
   if (format == "binary")
     return net::Response{.content_type = "application/octet-stream", .body = backfill::EncodePage(page, fields)};
   MANX_ASSIGN(Buffer body, AsJson(page, fields));

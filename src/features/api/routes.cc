@@ -39,7 +39,8 @@ struct Reads {
     MANX_ASSIGN(OnlineValues values, OnlineValues::Read(*selection, clock.Now(), blocking));
     if (!request->takes_empty_lists) MakeEmptyListsNull(values);
     exchange.EndPhase("read");
-    net::Response response{.body = WriteOnlineReply(*selection, *names, values)};
+    net::Response response{.body = WriteOnlineReply(*selection, *names, values),
+                           .headers = net::StaleMark(served->IsStale(exchange.request().started))};
     exchange.EndPhase("encode");
     return response;
   }
@@ -55,7 +56,9 @@ struct Reads {
     exchange.EndPhase("parse");
     MANX_ASSIGN(Buffer matrix, ReadMatrix(selection, clock.Now(), blocking));
     exchange.EndPhase("read");
-    return net::Response{.content_type = "application/octet-stream", .body = std::move(matrix)};
+    return net::Response{.content_type = "application/octet-stream",
+                         .body = std::move(matrix),
+                         .headers = net::StaleMark(served->IsStale(exchange.request().started))};
   }
 
   std::function<std::shared_ptr<const Catalog>()> catalog;

@@ -10,8 +10,9 @@ std::size_t PositionOf(std::span<const Field> fields, std::string_view name) {
   return static_cast<std::size_t>(std::ranges::find(fields, name, &Field::name) - fields.begin());
 }
 
-// Sets `erased` for each row that an erasure after `sequence` names. Returns whether there is one.
-bool MarkErased(const events::Batch& batch, std::span<const Field> fields, storage::Sequence sequence,
+// Sets `erased` for each row that a later erasure names. Returns whether there is one. `sequences` has one for each
+// row, or one for all.
+bool MarkErased(const events::Batch& batch, std::span<const Field> fields, std::span<const storage::Sequence> sequences,
                 std::span<const std::string> names, const std::unordered_map<std::string, storage::Sequence>& positions,
                 std::vector<bool>& erased) {
   std::vector<const Column*> parts;
@@ -27,7 +28,8 @@ bool MarkErased(const events::Batch& batch, std::span<const Field> fields, stora
     bytes.Clear();
     Erasure::PutValue(bytes, parts, row);
     const auto found = positions.find(value.assign(bytes.view()));
-    if (found != positions.end() && found->second > sequence) erased[row] = any = true;
+    if (found != positions.end() && found->second > sequences[std::min(row, sequences.size() - 1)])
+      erased[row] = any = true;
   }
   return any;
 }
@@ -55,17 +57,22 @@ void Tombstones::Add(std::shared_ptr<const Erasure> erasure) {
   erasures_.push_back(std::move(erasure));
 }
 
+std::vector<bool> Tombstones::Erased(const events::Batch& batch, std::span<const Field> fields,
+                                     std::span<const storage::Sequence> sequences,
+                                     std::span<const std::string> key) const {
+  std::vector<bool> erased(batch.size());
+  for (const auto& [names, positions] : by_names_) {
+    if (std::ranges::all_of(names, [&](const std::string& name) { return std::ranges::count(key, name) > 0; }))
+      MarkErased(batch, fields, sequences, names, positions, erased);
+  }
+  return erased;
+}
+
 std::optional<events::Batch> Tombstones::Surviving(const events::Batch& batch, std::span<const Field> fields,
                                                    storage::Sequence sequence, std::span<const std::string> key) const {
   if (sequence >= end()) return std::nullopt;
-  std::vector<bool> erased(batch.size());
-  bool any = false;
-  for (const auto& [names, positions] : by_names_) {
-    if (!std::ranges::all_of(names, [&](const std::string& name) { return std::ranges::count(key, name) > 0; }))
-      continue;
-    any = MarkErased(batch, fields, sequence, names, positions, erased) || any;
-  }
-  if (!any) return std::nullopt;
+  const std::vector<bool> erased = Erased(batch, fields, {&sequence, 1}, key);
+  if (std::find(erased.begin(), erased.end(), true) == erased.end()) return std::nullopt;
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < batch.size(); ++row) {
     if (!erased[row]) rows.push_back(row);
@@ -78,7 +85,7 @@ std::optional<events::Batch> Tombstones::Blanked(const events::Batch& batch, std
   std::optional<events::Batch> blanked;
   for (const auto& [names, positions] : by_names_) {
     std::vector<bool> erased(batch.size());
-    if (names.size() > 1 || !MarkErased(batch, fields, sequence, names, positions, erased)) continue;
+    if (names.size() > 1 || !MarkErased(batch, fields, {&sequence, 1}, names, positions, erased)) continue;
     const std::size_t field = PositionOf(fields, names.front());
     if (!blanked) blanked = batch;
     blanked->columns[field] = WithNulls(batch.columns[field], erased);

@@ -33,6 +33,11 @@ class Tombstones {
                                                        storage::Sequence sequence,
                                                        std::span<const std::string> key) const;
 
+  // For each event, which has a position of its own, whether it no longer counts in a view with this key.
+  [[nodiscard]] std::vector<bool> Erased(const events::Batch& batch, std::span<const Field> fields,
+                                         std::span<const storage::Sequence> sequences,
+                                         std::span<const std::string> key) const;
+
   // The record with every erased value of a single field made null, or nothing if it has none. Its events go on
   // counting in the views of other keys.
   [[nodiscard]] std::optional<events::Batch> Blanked(const events::Batch& batch, std::span<const Field> fields,

@@ -6,11 +6,16 @@ namespace manx::features {
 
 ColdEntities::ColdEntities(const storage::KeyValueStore& store, std::string prefix, const std::string& view,
                            Metrics& metrics)
-    : store_(store),
-      prefix_(std::move(prefix)),
-      hits_(metrics.GetCounter("manx_view_cache_hits_total", "Keys that were read from memory.", {{"view", view}})),
-      misses_(
-          metrics.GetCounter("manx_view_cache_misses_total", "Keys that were looked for on disk.", {{"view", view}})) {}
+    : store_(store), prefix_(std::move(prefix)), hits_(HitsOf(view, metrics)), misses_(MissesOf(view, metrics)) {}
+
+Counter& ColdEntities::HitsOf(const std::string& view, Metrics& metrics) {
+  return metrics.GetCounter("manx_view_cache_hits_total", "Keys that were read from memory.", {{"view", view}});
+}
+
+Counter& ColdEntities::MissesOf(const std::string& view, Metrics& metrics) {
+  return metrics.GetCounter("manx_view_cache_misses_total", "Keys that were looked for on disk, or in the database.",
+                            {{"view", view}});
+}
 
 Result<std::vector<EntityRef>> ColdEntities::Load(std::span<const std::string_view> keys) const {
   Buffer bytes;

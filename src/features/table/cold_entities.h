@@ -35,6 +35,8 @@ class ColdEntities {
   std::vector<EntityRef> TakeOffers();
   void EndGeneration();
 
+  static Counter& HitsOf(const std::string& view, Metrics& metrics);
+  static Counter& MissesOf(const std::string& view, Metrics& metrics);
   void CountReads(std::size_t hits, std::size_t misses);
 
  private:

@@ -10,6 +10,7 @@
 #include "base/column.h"
 #include "base/epoch.h"
 #include "base/result.h"
+#include "features/table/held_row.h"
 #include "features/table/lookup.h"
 
 namespace manx::features {
@@ -25,6 +26,10 @@ class Reading {
   static Result<std::unique_ptr<Reading>> Make(const Table& table, std::span<const Column* const> key,
                                                std::span<const std::size_t> features, Time now, Wants wants,
                                                Blocking blocking);
+
+  // The same of rows that are in no table. The plan must outlive it.
+  static Result<std::unique_ptr<Reading>> Of(const Plan& plan, std::vector<std::shared_ptr<const HeldRow>> rows,
+                                             Time now, Wants wants, Blocking blocking);
 
   // From here on it answers in the terms of `plan`, whose feature i is the table's `sources[i]`. Only `features` may
   // be used. Both must outlive it.
@@ -44,13 +49,16 @@ class Reading {
 
   // Null for one that is not known. Its tiles are laid out by stored_plan(), whatever Translate() was told.
   [[nodiscard]] const Entity* EntityAt(std::size_t row) const {
+    if (table_ == nullptr) return held_[row]->entity->is_absent() ? nullptr : held_[row]->entity.get();
     if (!loaded_.empty() && loaded_[row].get() != nullptr) return loaded_[row].get();
-    return table_.rows().Header(found_.rows[row]).entity.get();
+    return table_->rows().Header(found_.rows[row]).entity.get();
   }
-  [[nodiscard]] const Plan& stored_plan() const { return table_.plan(); }
+  [[nodiscard]] const Plan& stored_plan() const { return plan_; }
 
  private:
-  Reading(const Table& table, Time now) : table_(table), now_(now) {}
+  Reading(const Plan& plan, const Table* table, Time now) : plan_(plan), table_(table), now_(now) {
+    if (table != nullptr) guard_.emplace();
+  }
 
   Status LoadMissing(std::span<const Column* const> key, std::uint64_t generation);
   void FollowPreparedRows();
@@ -59,8 +67,10 @@ class Reading {
   // Memory for rows that are this reading's own.
   char* NewRows(std::size_t bytes);
 
-  const EpochGuard guard_;
-  const Table& table_;
+  std::optional<EpochGuard> guard_;
+  const Plan& plan_;
+  const Table* const table_;  // Null when the rows are `held_`.
+  std::vector<std::shared_ptr<const HeldRow>> held_;
   const Time now_;
   Lookup found_;
   std::vector<EntityRef> loaded_;           // By key, if any came from disk.

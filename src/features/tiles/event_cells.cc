@@ -42,7 +42,8 @@ EventCells::EventCells(const Plan& plan) : plan_(plan), selected_(plan.aggregate
   }
 }
 
-void EventCells::Compute(const events::Batch& batch, std::size_t begin, std::size_t end) {
+void EventCells::Compute(const events::Batch& batch, std::size_t begin, std::size_t end,
+                         const PartialLayout* partials) {
   batch_ = &batch;
   begin_ = begin;
   ends_.assign(end - begin, 0);
@@ -58,7 +59,7 @@ void EventCells::Compute(const events::Batch& batch, std::size_t begin, std::siz
   values_.resize(slots_.size());
   ends_ = starts_;
   feeds_summary_.assign((end - begin) * plan_.summary_count, 0);
-  for (std::size_t aggregate = 0; aggregate < selected_.size(); ++aggregate) AddCells(aggregate);
+  for (std::size_t aggregate = 0; aggregate < selected_.size(); ++aggregate) AddCells(aggregate, partials);
 }
 
 void EventCells::SelectEvents(std::size_t aggregate, std::size_t end) {
@@ -75,19 +76,22 @@ void EventCells::SelectEvents(std::size_t aggregate, std::size_t end) {
   }
 }
 
-void EventCells::AddCells(std::size_t aggregate) {
+void EventCells::AddCells(std::size_t aggregate, const PartialLayout* partials) {
   const AggregatePlan& plan = plan_.aggregates[aggregate];
   const auto field = plan_.view.aggregates[aggregate].field;
-  const Column* column = field ? &batch_->columns[*field] : nullptr;
+  const Column* own = field ? &batch_->columns[*field] : nullptr;
+  const Column* column = partials != nullptr ? &batch_->columns[partials->columns[aggregate]] : own;
+  const Column* counts = partials != nullptr ? &batch_->columns[partials->first_column] : nullptr;
+  const auto weight = [&](std::uint32_t event) { return Bits(counts != nullptr ? counts->Number(event) : 1); };
   // A pushed null replaces the value before it.
   const bool takes_nulls = plan_.view.aggregates[aggregate].aggregation == Aggregation::kLatest;
   const auto for_each_event = [&](auto add) {
-    const bool skips_nulls = !takes_nulls && column != nullptr && column->has_nulls();
+    const bool skips_nulls = !takes_nulls && own != nullptr && own->has_nulls();
     for (const std::uint32_t event : selected_[first_with_same_where_[aggregate]]) {
-      if (!skips_nulls || !column->IsNull(event)) add(event);
+      if (!skips_nulls || !own->IsNull(event)) add(event);
     }
   };
-  const auto count = [&](std::uint32_t event) { Add(event, plan.count, Bits(1)); };
+  const auto count = [&](std::uint32_t event) { Add(event, plan.count, weight(event)); };
   const auto float_sum = [&](std::uint32_t event) {
     if (const double value = column->floats()[event]; value != 0) Add(event, plan.value, Bits(value));
   };
@@ -125,9 +129,10 @@ void EventCells::AddCells(std::size_t aggregate) {
       return for_each_event(extreme);
     case Formula::kStddev:
       return for_each_event([&](std::uint32_t event) {
-        Add(event, plan.value, Bits(1));
+        Add(event, plan.value, weight(event));
         Add(event, plan.value + 1, Bits(column->Number(event)));
-        Add(event, plan.value + 2, Bits(0));
+        Add(event, plan.value + 2,
+            Bits(partials != nullptr ? batch_->columns[partials->columns[aggregate] + 1].Number(event) : 0));
       });
     case Formula::kSummary:
       return for_each_event(

@@ -6,6 +6,7 @@
 
 #include "events/batch.h"
 #include "features/tiles/entity.h"
+#include "features/tiles/partial_layout.h"
 #include "features/tiles/plan.h"
 
 namespace manx::features {
@@ -16,8 +17,8 @@ class EventCells {
   // The plan must outlive this object.
   explicit EventCells(const Plan& plan);
 
-  // Takes the events in [begin, end). The batch must outlive their use.
-  void Compute(const events::Batch& batch, std::size_t begin, std::size_t end);
+  // Takes the events in [begin, end), or with `partials` the partial tiles. The batch must outlive their use.
+  void Compute(const events::Batch& batch, std::size_t begin, std::size_t end, const PartialLayout* partials = nullptr);
 
   // An event is named by its row in the batch.
   [[nodiscard]] const events::Batch& batch() const { return *batch_; }
@@ -30,7 +31,7 @@ class EventCells {
 
  private:
   void SelectEvents(std::size_t aggregate, std::size_t end);
-  void AddCells(std::size_t aggregate);
+  void AddCells(std::size_t aggregate, const PartialLayout* partials);
   void Add(std::uint32_t event, Slot slot, std::uint64_t value) {
     const std::uint32_t cell = ends_[event - begin_]++;
     slots_[cell] = slot;

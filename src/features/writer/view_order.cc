@@ -14,20 +14,25 @@ Status CheckHistory(const ViewConfig& view, const AggregateConfig& aggregate, st
   // No dropped event can have had a field that was never stored.
   if (aggregate.field && std::ranges::count(history.fields, fields[*aggregate.field].name, &Field::name) == 0)
     return {};
-  for (const auto& [feature, window] : aggregate.windows) {
-    Time start = window.is_all() ? Time::min() : Time(std::chrono::minutes(window.Start(now)));
-    if (view.ttl) start = now - *view.ttl;
-    if (std::max(start, aggregate.since) >= history.complete_since) continue;
-    return Fail(ErrorCode::kConflict,
-                "the feature {} would have to be rebuilt from events that retention has dropped; set `since: {}` or "
-                "later on it, or leave it as it was and give new windows an entry of their own",
-                Quote(view.name + ":" + feature),
-                FormatTime(std::chrono::ceil<std::chrono::seconds>(history.complete_since)));
-  }
-  return {};
+  const NamedWindow* window = WindowBefore(history.complete_since, view, aggregate, now);
+  if (window == nullptr) return {};
+  return Fail(ErrorCode::kConflict,
+              "the feature {} would have to be rebuilt from events that retention has dropped; set `since: {}` or "
+              "later on it, or leave it as it was and give new windows an entry of their own",
+              Quote(view.name + ":" + window->feature),
+              FormatTime(std::chrono::ceil<std::chrono::seconds>(history.complete_since)));
 }
 
 }  // namespace
+
+const NamedWindow* WindowBefore(Time since, const ViewConfig& view, const AggregateConfig& aggregate, Time now) {
+  for (const NamedWindow& named : aggregate.windows) {
+    Time start = named.window.is_all() ? Time::min() : Time(std::chrono::minutes(named.window.Start(now)));
+    if (view.ttl) start = now - *view.ttl;
+    if (std::max(start, aggregate.since) < since) return &named;
+  }
+  return nullptr;
+}
 
 Status CheckTypes(const ViewConfig& view, std::span<const Field> fields, std::span<const Field> stored_fields) {
   const std::vector<bool> read = FieldsRead(view, fields.size());

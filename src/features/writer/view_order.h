@@ -31,6 +31,9 @@ Result<ViewOrder> OrderView(std::shared_ptr<const Plan> plan, const events::Stre
                             std::span<const StoredTable> tables, bool tables_are_open, const History::Facts& history,
                             Time now);
 
+// The first of the aggregate's windows that holds events from before `since`, or null.
+const NamedWindow* WindowBefore(Time since, const ViewConfig& view, const AggregateConfig& aggregate, Time now);
+
 // By field of the stream.
 std::vector<bool> FieldsRead(const ViewConfig& view, std::size_t field_count);
 

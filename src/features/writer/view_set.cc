@@ -98,8 +98,8 @@ void ViewSet::MakeViews(const std::shared_ptr<BuildProgress>& progress) {
   for (const auto& plan : plans_) {
     const auto table = ServingTable(*plan);
     views[plan.get()] = table && SameView(table->plan(), *plan)
-                            ? std::make_shared<const View>(table->table())
-                            : std::make_shared<const View>(plan, table ? table->table() : nullptr,
+                            ? std::make_shared<const View>(EntitySource::Of(table->table()))
+                            : std::make_shared<const View>(plan, table ? EntitySource::Of(table->table()) : nullptr,
                                                            [progress] { return progress->Text(); });
   }
   const std::lock_guard lock(mutex_);

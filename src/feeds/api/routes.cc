@@ -39,12 +39,13 @@ class Alarm {
 struct Answer {
   void Send() {
     FinishPage(warnings, body);
-    exchange->Reply({.body = std::move(body)});
+    exchange->Reply({.body = std::move(body), .headers = net::StaleMark(is_stale)});
   }
 
   net::ExchangePtr exchange;
   Buffer body;
   std::vector<std::string> warnings;
+  bool is_stale;
 };
 
 class FeedRoute : public std::enable_shared_from_this<FeedRoute> {
@@ -86,7 +87,8 @@ class FeedRoute : public std::enable_shared_from_this<FeedRoute> {
 
     if (!order.is_preview) Record(page, order);
     // The causes name what only the operator need know.
-    Answer answer{exchange, std::move(body), order.by_end_user ? std::vector<std::string>() : std::move(page.warnings)};
+    Answer answer{exchange, std::move(body), order.by_end_user ? std::vector<std::string>() : std::move(page.warnings),
+                  serving->catalog->IsStale(exchange->request().started)};
     if (!log || page.selection.items.empty()) {
       answer.Send();
       return {};

@@ -84,7 +84,7 @@ Result<std::shared_ptr<const Workload>> Workload::Compile(Plan plan) {
   if (plan.connections_max == 0) return InvalidArgument("there must be at least one connection");
   if (plan.requests.empty() || plan.requests.size() > kKindsMax)
     return InvalidArgument("a scenario has 1 to {} requests", kKindsMax);
-  const std::shared_ptr<Workload> workload(new Workload(std::move(plan), std::move(schedule), std::move(*url)));
+  std::shared_ptr<Workload> workload(new Workload(std::move(plan), std::move(schedule), std::move(*url)));
   for (const Variable& variable : workload->plan_.variables) {
     if (const Status added = workload->AddSource(variable); !added)
       return Within("variable " + Quote(variable.name), added.error());

@@ -1,6 +1,7 @@
 // What a service needs to answer gRPC. Messages are bytes here; nothing knows of their types, or of sockets.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <limits>
@@ -48,6 +49,8 @@ struct Method {
   std::function<Result<Buffer>(std::string_view request)> watcher;
   // limits.body_bytes_max holds as well.
   std::size_t request_bytes_max = std::numeric_limits<std::size_t>::max();
+  // If set, asked once a call that began at `start` has succeeded. It runs on an event loop.
+  std::function<Pairs(std::chrono::steady_clock::time_point start)> trailers;
 };
 
 using Methods = std::vector<Method>;

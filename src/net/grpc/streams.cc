@@ -167,7 +167,9 @@ void Streams::End(Stream& stream, const Outcome& outcome) {
     AddStatus(outcome, now - stream.start, headers);
     return session_.Respond(stream.id, headers, nullptr);
   }
-  AddStatus(outcome, now - stream.start, stream.reply.trailers.emplace());
+  const auto& own_trailers = stream.request.method()->trailers;
+  AddStatus(outcome, now - stream.start,
+            stream.reply.trailers.emplace(own_trailers ? own_trailers(stream.start) : Pairs()));
   session_.Resume(stream.id);
 }
 

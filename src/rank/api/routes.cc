@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "rank/api/shares.h"
 #include "rank/api/wire.h"
 #include "rank/ranker.h"
 #include "rank/top.h"
@@ -28,8 +29,9 @@ Duration EstimateWork(const RankRequest& request) {
 
 class RankRoute : public std::enable_shared_from_this<RankRoute> {
  public:
-  RankRoute(std::function<Serving()> current, const Clock& clock, const Limits& limits, WorkPool& pool)
-      : current_(std::move(current)), clock_(clock), limits_(limits), pool_(pool) {}
+  RankRoute(std::function<Serving()> current, const Clock& clock, const Limits& limits, WorkPool& pool,
+            cluster::Peers* peers)
+      : current_(std::move(current)), clock_(clock), limits_(limits), pool_(pool), peers_(peers) {}
 
   void Handle(const net::ExchangePtr& exchange) const {
     if (exchange->request().body.size() <= kInlineBodyBytesMax) return Start(exchange, Blocking::kNever);
@@ -40,6 +42,7 @@ class RankRoute : public std::enable_shared_from_this<RankRoute> {
   struct Job {
     Serving serving;
     RankRequest request;
+    bool is_stale = false;  // At some peer.
   };
 
   void Start(const net::ExchangePtr& exchange, Blocking blocking) const {
@@ -52,16 +55,25 @@ class RankRoute : public std::enable_shared_from_this<RankRoute> {
     if (blocking == Blocking::kAllowed || EstimateWork(job.request) <= kInlineWorkMax) {
       Result<Buffer> body = Rank(job, *exchange, blocking);
       const bool must_wait = !body && body.error().code == ErrorCode::kWouldBlock && blocking == Blocking::kNever;
-      if (!must_wait) return Finish(*exchange, std::move(body));
+      if (!must_wait) return Finish(job, *exchange, std::move(body));
     }
     net::Offload(pool_, exchange, [self = shared_from_this(), exchange, kept = std::make_shared<Job>(std::move(job))] {
-      Finish(*exchange, self->Rank(*kept, *exchange, Blocking::kAllowed));
+      Finish(*kept, *exchange, self->Rank(*kept, *exchange, Blocking::kAllowed));
     });
   }
 
-  Result<Buffer> Rank(const Job& job, net::Exchange& exchange, Blocking blocking) const {
+  Result<Buffer> Rank(Job& job, net::Exchange& exchange, Blocking blocking) const {
     const RankRequest& request = job.request;
     const Ranker& ranker = *request.ranker;
+    if (peers_ != nullptr && request.query.size() > 0 && !request.explain && !peers_->placement()->is_alone()) {
+      if (blocking == Blocking::kNever) return Fail(ErrorCode::kWouldBlock, "peers share the work");
+      const Result<Merged> merged = RankOnPeers(request, job.serving, *peers_, clock_.Now());
+      exchange.EndPhase("peers");
+      job.is_stale = merged && merged->is_stale;
+      if (merged) return WriteRankReply(request, merged->items, {});
+      // An error that names a candidate must count them as the caller does, so the whole is tried here.
+      if (merged.error().code != ErrorCode::kInvalidArgument) return Failure(merged.error());
+    }
     // The batch holds the store, so it ends as soon as nothing more is to be read from it.
     std::optional<Batch> batch;
     MANX_ASSIGN(batch, ranker.Read(request.query, *job.serving.features, clock_.Now(), blocking));
@@ -82,25 +94,27 @@ class RankRoute : public std::enable_shared_from_this<RankRoute> {
     return body;
   }
 
-  static void Finish(net::Exchange& exchange, Result<Buffer> body) {
+  static void Finish(const Job& job, net::Exchange& exchange, Result<Buffer> body) {
     if (!body) return exchange.Fail(body.error());
-    exchange.Reply({.body = std::move(*body)});
+    const bool is_stale = job.is_stale || job.serving.features->IsStale(exchange.request().started);
+    exchange.Reply({.body = std::move(*body), .headers = net::StaleMark(is_stale)});
   }
 
   const std::function<Serving()> current_;
   const Clock& clock_;
   const Limits limits_;
   WorkPool& pool_;
+  cluster::Peers* const peers_;
 };
 
 }  // namespace
 
 void AddRoutes(net::Router& router, std::function<Serving()> current, const Clock& clock, const Limits& limits,
-               WorkPool& pool) {
+               WorkPool& pool, cluster::Peers* peers) {
   router.Add({"GET", "/rankers", net::Scope::kRead, [current](const net::ExchangePtr& exchange) {
                 exchange->Reply({.body = DescribeRankers(*current().rankers)});
               }});
-  const auto route = std::make_shared<const RankRoute>(std::move(current), clock, limits, pool);
+  const auto route = std::make_shared<const RankRoute>(std::move(current), clock, limits, pool, peers);
   router.Add({.method = "POST",
               .pattern = "/rank",
               .scope = net::Scope::kRead,

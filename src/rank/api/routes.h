@@ -11,6 +11,10 @@
 #include "rank/feature_source.h"
 #include "rank/rankers.h"
 
+namespace manx::cluster {
+class Peers;
+}
+
 namespace manx::rank {
 
 // Rankers, and the features whose shapes they were compiled with.
@@ -20,8 +24,8 @@ struct Serving {
 };
 
 // `current` is called once a request, from any thread, so that a reload can swap what is served. `clock` and `pool`
-// must outlive the router; `limits` is copied.
+// must outlive the router; `limits` is copied. With `peers`, which may be null, they share the work.
 void AddRoutes(net::Router& router, std::function<Serving()> current, const Clock& clock, const Limits& limits,
-               WorkPool& pool);
+               WorkPool& pool, cluster::Peers* peers);
 
 }  // namespace manx::rank

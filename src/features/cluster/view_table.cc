@@ -1,0 +1,123 @@
+#include "features/cluster/view_table.h"
+
+#include <random>
+#include <utility>
+
+#include "base/text.h"
+#include "features/cluster/flink/job.h"
+#include "features/writer/view_order.h"
+
+namespace manx::features {
+namespace {
+
+// Writers that are down for longer lose events, and say so.
+constexpr Duration kOwnTopicRetention = std::chrono::days(7);
+constexpr auto kCatchUpInterval = std::chrono::milliseconds(500);
+
+Status CheckHistory(const ClusterContext& context, const Plan& plan, const Source& source) {
+  MANX_ASSIGN(const Time since, SourceLog(context, source).CompleteSince());
+  for (const AggregateConfig& aggregate : plan.view.aggregates) {
+    const NamedWindow* window = WindowBefore(since, plan.view, aggregate, context.clock.Now());
+    if (window == nullptr) continue;
+    const std::string from = FormatTime(std::chrono::ceil<std::chrono::seconds>(since));
+    return Fail(ErrorCode::kConflict,
+                "the feature {} would have to be built from events that the topic {} has dropped; it is whole only "
+                "from {}, so {}",
+                Quote(plan.view.name + ":" + window->feature), Quote(source.topic), from,
+                plan.view.is_pushed()
+                    ? "leave the view as it was, or give it a new name"
+                    : "set `since` on it, or leave the view as it was and put new features in another");
+  }
+  return {};
+}
+
+// Its splitter's first places are stored with it, so that whatever Kafka drops from now on is noticed.
+Result<Generation> Begin(const ClusterContext& context, const std::shared_ptr<const Plan>& plan, const Source& source) {
+  MANX_ASSIGN(const kafka::Offsets starts, context.admin->Starts(source.topic));
+  MANX_TRY(CheckHistory(context, *plan, source));
+  std::random_device random;
+  const Generation own{fmt::format("{:012x}", std::uniform_int_distribution<std::uint64_t>()(random) >> 16),
+                       context.topics().partitions};
+  const Route route(context.topics(), plan, source, own);
+  for (const auto& [partition, start] : starts) {
+    if (start > 0 && !route.through_flink)
+      MANX_TRY(context.database->WriteProgress(route.splitter, partition, {start}));
+  }
+  MANX_TRY(context.database->ProposeGeneration(plan->view.name, route.definition, own));
+  MANX_ASSIGN(const auto standing, context.database->FindGeneration(plan->view.name, route.definition));
+  if (!standing) return Fail(ErrorCode::kUnavailable, "the database does not show the view that it has just taken");
+  return *standing;
+}
+
+}  // namespace
+
+ViewTable::ViewTable(const ClusterContext& context, Route route, bool is_built)
+    : context_(context), route_(std::move(route)), is_built_(is_built) {}
+
+Result<std::shared_ptr<ViewTable>> ViewTable::Open(const ClusterContext& context, std::shared_ptr<const Plan> plan,
+                                                   Source source) {
+  const cluster::Topics& topics = context.topics();
+  MANX_ASSIGN(auto generation,
+              context.database->FindGeneration(plan->view.name, Route::DefinitionOf(topics, *plan, source)));
+  if (!generation) {
+    MANX_ASSIGN(generation, Begin(context, plan, source));
+  }
+  std::shared_ptr<ViewTable> table(
+      new ViewTable(context, Route(topics, std::move(plan), std::move(source), *generation), generation->is_built));
+  const Route& route = table->route_;
+  if (route.through_flink) {
+    MANX_ASSIGN(table->flink_, kafka::Admin::Create(topics.settings, flink::GroupOf(route.split_topic)));
+  }
+  if (generation->is_built) return table;
+  if (route.through_flink)
+    MANX_TRY(context.admin->Ensure(route.split_topic, {topics.partitions, route.source.stream->retention}));
+  MANX_TRY(context.admin->Ensure(route.topic, {route.partitions, kOwnTopicRetention}));
+  MANX_TRY(context.database->CreateTiles(route.table));
+  return table;
+}
+
+void ViewTable::StartWriting() {
+  if (splitter_) return;
+  splitter_.emplace(context_, route_,
+                    [this] { return is_built_ ? Status() : CheckHistory(context_, *route_.plan, route_.source); });
+  writer_.emplace(context_, route_);
+}
+
+void ViewTable::BeginStop() {
+  if (splitter_) splitter_->BeginStop();
+  if (writer_) writer_->BeginStop();
+}
+
+void ViewTable::StopWriting() {
+  BeginStop();
+  splitter_.reset();
+  writer_.reset();
+}
+
+Status ViewTable::Watch() {
+  const Instant now = std::chrono::steady_clock::now();
+  const auto lag =
+      std::chrono::duration_cast<std::chrono::milliseconds>(now - std::max(opened_, complete_until_.load()));
+  context_.metrics
+      .GetGauge("manx_view_lag_milliseconds", "The table has every event older than this.",
+                {{"view", route_.view().name}})
+      .Set(lag.count());
+  if (!catch_up_ && now < complete_until_.load() + kCatchUpInterval) return {};
+  if (!catch_up_) catch_up_.emplace(context_, route_, flink_.get());
+  MANX_ASSIGN(const bool has_caught_up, catch_up_->Look());
+  messages_left_ = catch_up_->messages_left();
+  if (!has_caught_up) return {};
+  if (!is_built_) MANX_TRY(context_.database->MarkBuilt(route_.view().name, route_.definition));
+  complete_until_ = catch_up_->moment();
+  is_built_ = true;
+  catch_up_.reset();
+  return {};
+}
+
+std::string ViewTable::DescribeProgress() const {
+  return fmt::format(
+      "is being built from the topic {} by {}the nodes with the role writer; {} messages wait at its present stage",
+      Quote(route_.source.topic), route_.through_flink ? "its Flink job and " : "", messages_left_.load());
+}
+
+}  // namespace manx::features
