@@ -92,6 +92,7 @@ class Server:
         self.env = dict(env or {})
         self.wrapper = list(wrapper)
         self.fixed_port = fixed_port
+        self.headers: dict[str, str] = {}  # For every request.
         self.port = 0
         self.process: subprocess.Popen[bytes]
 
@@ -189,9 +190,10 @@ class Server:
         if isinstance(body, dict | list):
             body = json.dumps(body)
             headers = {"Content-Type": "application/json", **(headers or {})}
+        sent = {**self.headers, **(headers or {})}
         connection = self.connect()
         try:
-            connection.request(method, path, body.encode() if isinstance(body, str) else body, dict(headers or {}))
+            connection.request(method, path, body.encode() if isinstance(body, str) else body, sent)
             response = connection.getresponse()
             return Reply(response.status, response.headers, response.read())
         finally:

@@ -62,7 +62,6 @@ class Cassandra(JavaServer):
             "cassandra.ring_delay_ms": 1000,
             "cassandra.skip_wait_for_gossip_to_settle": 0,
             "cassandra.superuser_setup_delay_ms": 0,
-            "cassandra.test.flush_local_schema_changes": "false",
             "logback.configurationFile": folder / "logback.xml",
         }
         options = [f"--add-opens=java.base/{package}=ALL-UNNAMED" for package in _OPENED]

@@ -51,6 +51,9 @@ class JavaServer:
             self.kill()
             raise
 
+    def is_running(self) -> bool:
+        return Path(f"/proc/{self.process.pid}").exists()
+
     def kill(self) -> None:
         self.process.__exit__()
 

@@ -1,13 +1,18 @@
 import json
+import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 
 import pytest
 from corpus import Corpus
 from harness import Server
+from nodes import Cluster
 from pair import Client, Pair
 
+from bench.harness.broker import Broker
+from bench.harness.cassandra import Cassandra
 from bench.harness.opensearch import opensearch
 
 
@@ -40,3 +45,30 @@ def cranfield(pair: Pair, shared_data: Path) -> Corpus:
     corpus = Corpus(read("docs.jsonl"), [query["text"] for query in read("queries.jsonl")])
     pair.load("cranfield", corpus.DEFINITION, corpus.documents)
     return corpus
+
+
+@pytest.fixture(scope="session")
+def certificate(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Self-signed, for 127.0.0.1 and 127.0.0.2. key.pem and both.pem lie beside it."""
+    folder = tmp_path_factory.mktemp("tls")
+    names = "-subj /CN=test -addext subjectAltName=IP:127.0.0.1,IP:127.0.0.2 -keyout key.pem -out cert.pem"
+    subprocess.run(f"openssl req -x509 -newkey rsa -nodes {names}".split(), cwd=folder, check=True, capture_output=True)
+    (folder / "both.pem").write_text((folder / "key.pem").read_text() + (folder / "cert.pem").read_text())
+    return folder / "cert.pem"
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory: pytest.TempPathFactory, certificate: Path) -> Iterator[Broker]:
+    with Broker(tmp_path_factory.mktemp("kafka"), certificate.with_name("both.pem")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def database(tmp_path_factory: pytest.TempPathFactory) -> Iterator[Cassandra]:
+    with Cassandra(tmp_path_factory.mktemp("cassandra")) as server:
+        yield server
+
+
+@pytest.fixture
+def cluster(tmp_path: Path, broker: Broker, database: Cassandra) -> Callable[..., Cluster]:
+    return partial(Cluster, tmp_path, broker, database)

@@ -99,6 +99,13 @@ Status Cache::LoadMissing(const Origin& origin, std::span<const std::string_view
     const std::uint64_t name = NameOf(origin.table_hash, keys[i]);
     Shard& shard = ShardOf(name);
     const std::lock_guard lock(shard.mutex);
+    // Its loading may have ended since this read missed it.
+    const CacheShard::Entry* entry = shard.entries.Find(name);
+    if (entry != nullptr && entry->row->plan_number == origin.plan_number && entry->row->entity->key() == keys[i] && KnownNewestAt(*entry) >= began - staleness_) {
+      rows[i] = entry->row;
+      seats.emplace_back();
+      continue;
+    }
     const auto [seat, is_new] = shard.loading.try_emplace(name, Seat{own, own->keys.size()});
     const bool joins = !is_new && seat->second.flight->keys[seat->second.place] == keys[i];
     seats.push_back(joins ? seat->second : Seat{own, own->keys.size()});
@@ -108,6 +115,7 @@ Status Cache::LoadMissing(const Origin& origin, std::span<const std::string_view
   Fly(origin, *own, began, now);
 
   for (std::size_t i = 0; i < missing.size(); ++i) {
+    if (!seats[i].flight) continue;
     const Result<Rows>& loaded = seats[i].flight->rows.get();
     std::shared_ptr<const HeldRow>& row = rows[missing[i]];
     if (!loaded && !row) return Failure(loaded.error());
