@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from bench import revisions
+from bench.cluster import suite as cluster
 from bench.experiments import suite as experiments
 from bench.features import suite as features
 from bench.feeds import suite as feeds
@@ -23,6 +24,7 @@ SUITES = {
     "search": search,
     "media": media,
     "feeds": feeds,
+    "cluster": cluster,
     "load": load,
     "soak": soak,
     "compare": revisions,

@@ -35,12 +35,13 @@ def manx(
     threads: int,
     options: Sequence[str] = (),
     program: Path = BUILD / "manx",
+    port: int = 0,
 ) -> Iterator[Server]:
     """Serves `folder`/data. build/bench/manx.pid names the newest Manx, for a profiler."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "manx.yaml").write_text(config)
     command = [program, "serve", "--config", folder / "manx.yaml", "--data", folder / "data"]
-    command += ["--listen", "127.0.0.1:0", "--threads", str(threads), *(["--now", now] if now else []), *options]
+    command += ["--listen", f"127.0.0.1:{port}", "--threads", str(threads), *(["--now", now] if now else []), *options]
     with Process(command, folder / "manx.log") as process:
         port = announced_port(process)
         process.wait_until(lambda: answers_ok(port, "/ready"))

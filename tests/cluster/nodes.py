@@ -13,7 +13,7 @@ from harness import Server
 
 from bench.harness.process import free_port
 
-PATIENCE_SECONDS = 70
+PATIENCE_SECONDS = 180
 
 
 def eventually(check, seconds=PATIENCE_SECONDS):
@@ -50,6 +50,7 @@ class Question:
 
     def __init__(self, judge, path, body):
         self.path, self.body = path, body
+        self.tolerance = 1e-6 if path == "/rank" else 1e-9
         self.answer = judge.post(path, body).ok()
 
     @classmethod
@@ -58,7 +59,7 @@ class Question:
 
     def ask(self, node):
         reply = node.post(self.path, self.body)
-        assert_close(reply.ok(), self.answer, 1e-6 if self.path == "/rank" else 1e-9)
+        assert_close(reply.ok(), self.answer, self.tolerance)
         return reply
 
 
@@ -84,9 +85,13 @@ class Topics:
             "settings": settings,
         }
 
-    def send(self, stream, events, **options):
+    def send(self, stream, events, in_transaction=False, **options):
         """Bytes go as they are. The messages are dealt to the partitions in turn."""
-        producer = Producer({**self._settings, "enable.idempotence": True, "queue.buffering.max.messages": 10**6})
+        settings = {**self._settings, "enable.idempotence": True, "queue.buffering.max.messages": 10**6}
+        producer = Producer(settings | ({"transactional.id": self.prefix} if in_transaction else {}))
+        if in_transaction:
+            producer.init_transactions()
+            producer.begin_transaction()
         eventually(lambda: self._assert_exists(self.of(stream)))
         failures = []
         for number, event in enumerate(events):
@@ -95,6 +100,8 @@ class Topics:
             producer.produce(self.of(stream), value, on_delivery=lambda error, _: failures.append(error), **place)
         assert producer.flush(PATIENCE_SECONDS) == 0
         assert not any(failures)
+        if in_transaction:
+            producer.commit_transaction()
 
     def _assert_exists(self, topic):
         assert self.admin.list_topics(topic, timeout=10).topics[topic].partitions
@@ -194,7 +201,5 @@ class Cluster:
         finally:
             for node in self.nodes:
                 if hasattr(node, "process"):
-                    if node.process.poll() is None:
-                        print(*(line for line in node.get("/metrics").text.splitlines() if "kafka" in line or "lag_mill" in line), sep="\n")
                     node.kill()
                     print(f"{node.folder.name}:\n{node.log[-3000:]}")

@@ -27,14 +27,26 @@ def test_results_equal_the_embedded_ones_when_a_node_sends_its_logs_twice(cluste
                 for server in (judge, nodes.nodes[part % 2]):
                     server.post(path, items[part::10]).ok()
 
-        views = [{"experimentId": "test", "variationId": "ab"[user % 2], "hashAttribute": "id", "hashValue": str(user)} for user in range(500)]
+        views = [
+            {"experimentId": "test", "variationId": "ab"[user % 2], "hashAttribute": "id", "hashValue": str(user)}
+            for user in range(500)
+        ]
         post(TRACK, [{"event_name": "Experiment Viewed", "properties_json": view} for view in views])
         for server in (judge, *nodes.nodes):
             server.move_clock(NOW + 3600)
         positions = {file: file.read_bytes() for file in nodes.nodes[1].data.glob("experiments/*/cluster")}
         assert len(positions) == 2
-        post("/events/orders", [{"time": NOW + 9, "userId": chance.randrange(600), "amount": chance.random()} for _ in range(900)])
-        post(TRACK, [{"event_name": "Watched", "device_id": str(chance.randrange(500)), "properties_json": {"minutes": 2}} for _ in range(700)])
+        post(
+            "/events/orders",
+            [{"time": NOW + 9, "userId": chance.randrange(600), "amount": chance.random()} for _ in range(900)],
+        )
+        post(
+            TRACK,
+            [
+                {"event_name": "Watched", "device_id": str(chance.randrange(500)), "properties_json": {"minutes": 2}}
+                for _ in range(700)
+            ],
+        )
 
         # As after a crash, its positions are older than what Kafka has.
         nodes.nodes[1].stop()
@@ -47,5 +59,8 @@ def test_results_equal_the_embedded_ones_when_a_node_sends_its_logs_twice(cluste
         assert sum(group["sum"] for group in wanted["metrics"]["watched"]["groups"].values()) == 1400
         for node in reversed(nodes.nodes):
             eventually(lambda node=node: assert_close(node.get(path).ok(), wanted))
-        records = [(message.key(), message.headers()[0]) for message in nodes.topics.read(f"{nodes.topics.prefix}.log.tracked_events")]
+        records = [
+            (message.key(), message.headers()[0])
+            for message in nodes.topics.read(f"{nodes.topics.prefix}.log.tracked_events")
+        ]
         assert len(set(records)) < len(records)

@@ -38,7 +38,13 @@ USERS = ["ann", "bob", "cy"]
 def plays(count):
     chance = random.Random(count)
     return [
-        {"at": NOW - 1 - 3 * number, "user": chance.choice(USERS), "post": (post := chance.randrange(200)), "creator": post % 7, "seconds": chance.randrange(100) / 4}
+        {
+            "at": NOW - 1 - 3 * number,
+            "user": chance.choice(USERS),
+            "post": (post := chance.randrange(200)),
+            "creator": post % 7,
+            "seconds": chance.randrange(100) / 4,
+        }
         for number in range(count)
     ]
 
@@ -68,7 +74,11 @@ def test_writes_erasures_and_the_passing_of_time_give_the_embedded_answers(clust
         nodes.assert_answers(*questions(judge))
         assert nodes.total('manx_kafka_duplicates_total{stream="plays"}') >= 3000
 
-        wrong = {"ranker": "mixed", "context": {"user": "ann"}, "candidates": {"post": [*range(50), None], "creator": [1] * 51, "boost": [1] * 51}}
+        wrong = {
+            "ranker": "mixed",
+            "context": {"user": "ann"},
+            "candidates": {"post": [*range(50), None], "creator": [1] * 51, "boost": [1] * 51},
+        }
         assert nodes.nodes[0].post("/rank", wrong).json() == judge.post("/rank", wrong).json()
         assert nodes.nodes[0].post("/events/plays", [events[0], {"at": "x"}]).status == 400
 
@@ -82,7 +92,9 @@ def test_writes_erasures_and_the_passing_of_time_give_the_embedded_answers(clust
         # A new feature is filled from the topic, less the repeats and what was erased.
         nodes.config["views"]["taste"]["features"]["plays"] = {"agg": "count", "windows": ["all"]}
         assert all("taste:plays_all" in reply.ok()["rebuilding"] for reply in nodes.reload()[:1])
-        (judge.folder / "manx.yaml").write_text(CONFIG.replace("  profile:", "      plays: {agg: count, windows: [all]}\n  profile:"))
+        (judge.folder / "manx.yaml").write_text(
+            CONFIG.replace("  profile:", "      plays: {agg: count, windows: [all]}\n  profile:")
+        )
         judge.post("/admin/reload").ok()
         nodes.assert_answers(*eventually(lambda: questions(judge)))
 
@@ -95,7 +107,16 @@ def test_backfill_reads_the_topic(cluster, serve, tmp_path):
             for part in range(6):
                 server.post("/events/plays", plays(3000)[part::6]).ok()
             nodes.await_readers()
-            options = ["--rows", tmp_path / "rows.csv", "--time", "when", "--features", "post:plays_1h", "--url", server.url]
+            options = [
+                "--rows",
+                tmp_path / "rows.csv",
+                "--time",
+                "when",
+                "--features",
+                "post:plays_1h",
+                "--url",
+                server.url,
+            ]
             outputs.append(run_manx("backfill", "--config", server.folder / "manx.yaml", *options))
         assert outputs[1].returncode == 0, outputs[1].stderr
         assert outputs[1].stdout == outputs[0].stdout
@@ -107,7 +128,11 @@ def test_a_rebuild_from_a_truncated_topic_is_refused(cluster):
         node.post("/events/plays", plays(10)).ok()
         nodes.await_readers()
         nodes.topics.truncate("plays")
-        nodes.config["views"]["more"] = {"stream": "plays", "key": ["post"], "features": {"n": {"agg": "count", "windows": ["all"]}}}
+        nodes.config["views"]["more"] = {
+            "stream": "plays",
+            "key": ["post"],
+            "features": {"n": {"agg": "count", "windows": ["all"]}},
+        }
         [refused] = nodes.reload()
         assert refused.status == 400
         assert "'more:n_all' would have to be built from events that the topic" in refused.text
@@ -144,7 +169,10 @@ def test_without_the_database_cached_rows_are_marked_stale_and_the_rest_is_a_503
                 assert reply.status == 503
                 assert "not cached, and the database is down" in reply.text
             candidates = {"post": [1, 999], "creator": [1, 1], "boost": [1, 1]}
-            assert node.post("/rank", {"ranker": "mixed", "context": {"user": "ann"}, "candidates": candidates}).status == 503
+            assert (
+                node.post("/rank", {"ranker": "mixed", "context": {"user": "ann"}, "candidates": candidates}).status
+                == 503
+            )
         nodes.assert_answers(*questions(judge))
 
 

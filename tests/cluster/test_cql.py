@@ -23,13 +23,20 @@ views:
 @pytest.fixture(scope="module")
 def ring(tmp_path_factory, certificate):
     pem = {"class_name": "org.apache.cassandra.security.PEMBasedSslContextFactory", "parameters": {}}
-    tls = {"enabled": True, "optional": False, "keystore": str(certificate.with_name("both.pem")), "ssl_context_factory": pem}
+    tls = {
+        "enabled": True,
+        "optional": False,
+        "keystore": str(certificate.with_name("both.pem")),
+        "ssl_context_factory": pem,
+    }
     more = {"authenticator": "PasswordAuthenticator", "client_encryption_options": tls}
     with Cassandra(tmp_path_factory.mktemp("first"), more=more) as first:
         first.process.wait_until(lambda: "Created default superuser" in first.process.output())
         # The default superuser needs a quorum of system_auth, which lives on one host of the two.
         with driver(first, certificate) as session:
-            session.execute("ALTER KEYSPACE system_auth WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}")
+            session.execute(
+                "ALTER KEYSPACE system_auth WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}"
+            )
             with Cassandra(tmp_path_factory.mktemp("second"), "127.0.0.2", first, more) as second:
                 first.process.wait_until(lambda: f"127.0.0.2:{first.storage_port} is now UP" in first.process.output())
                 session.execute("CREATE ROLE manx WITH PASSWORD = 'pass-word' AND LOGIN = true")
@@ -47,12 +54,20 @@ def driver(host, certificate):
 
 def guarded(tmp_path, broker, ring, certificate, **more):
     nodes = Cluster(tmp_path, broker, ring[0], CONFIG)
-    nodes.config["cluster"]["cql"] |= {"username": "manx", "password": "pass-word", "tls": {"ca": str(certificate)}, **more}
+    nodes.config["cluster"]["cql"] |= {
+        "username": "manx",
+        "password": "pass-word",
+        "tls": {"ca": str(certificate)},
+        **more,
+    }
     return nodes
 
 
 def test_reads_go_to_the_owner_and_tables_have_a_ttl_and_levelled_compaction(tmp_path, broker, ring, certificate):
-    with guarded(tmp_path, broker, ring, certificate, replication=1).running() as nodes, driver(ring[0], certificate) as session:
+    with (
+        guarded(tmp_path, broker, ring, certificate, replication=1).running() as nodes,
+        driver(ring[0], certificate) as session,
+    ):
         [node] = nodes.nodes
         # Keys of every length, with bytes above 127, since Cassandra's Murmur3 differs from others' there.
         posts = [f"{number}{'é' * (number % 20)}" for number in range(12_000)]
@@ -60,8 +75,13 @@ def test_reads_go_to_the_owner_and_tables_have_a_ttl_and_levelled_compaction(tmp
         nodes.await_readers()
 
         keyspace = nodes.topics.prefix
-        tables = {row.table_name: row.compaction for row in session.execute(f"SELECT * FROM system_schema.tables WHERE keyspace_name = '{keyspace}'")}
-        assert {compaction["class"].rpartition(".")[2] for compaction in tables.values()} == {"LeveledCompactionStrategy"}
+        tables = {
+            row.table_name: row.compaction
+            for row in session.execute(f"SELECT * FROM system_schema.tables WHERE keyspace_name = '{keyspace}'")
+        }
+        assert {compaction["class"].rpartition(".")[2] for compaction in tables.values()} == {
+            "LeveledCompactionStrategy"
+        }
         pairs, users = (f"{keyspace}.{name}" for name in sorted(tables) if name.startswith("tiles_"))
         rows = list(session.execute(f"SELECT key, TTL(tiles) AS life FROM {pairs}"))
         assert len(rows) == len(posts)
@@ -90,7 +110,11 @@ def test_reads_go_to_the_owner_and_tables_have_a_ttl_and_levelled_compaction(tmp
 
 @pytest.mark.parametrize(
     ("settings", "words"),
-    [({"password": "wrong"}, "password are incorrect"), ({"tls": True}, "certificate"), ({"tls": {"server_name": "other"}}, "certificate")],
+    [
+        ({"password": "wrong"}, "password are incorrect"),
+        ({"tls": True}, "certificate"),
+        ({"tls": {"server_name": "other"}}, "certificate"),
+    ],
 )
 def test_a_refusal_names_its_cause(tmp_path, broker, ring, certificate, settings, words):
     nodes = guarded(tmp_path, broker, ring, certificate, **settings)

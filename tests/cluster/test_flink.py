@@ -42,8 +42,18 @@ views:
       pings: {agg: count, windows: [1h, all]}
 """
 PEOPLE = ["ann", "böb", '"who": "ann"', "😀", "far", 7]
-BAD = [b"", b"[1]", b"{", b'{"who": "ann"}', b'{"who": "ann", "at": "2023-02-30T00:00:00Z"}', b'{"who": "ann", "at": 4102444800}']
-BAD += [b'{"who": "ann", "at": 1699999000, %s}' % rest for rest in (b'"coins": 1.5', b'"item": [1]', b'"paid": 2', b'"seconds": "x"', b"")]
+BAD = [
+    b"",
+    b"[1]",
+    b"{",
+    b'{"who": "ann"}',
+    b'{"who": "ann", "at": "2023-02-30T00:00:00Z"}',
+    b'{"who": "ann", "at": 4102444800}',
+]
+BAD += [
+    b'{"who": "ann", "at": 1699999000, %s}' % rest
+    for rest in (b'"coins": 1.5', b'"item": [1]', b'"paid": 2', b'"seconds": "x"', b"")
+]
 
 
 def random_message(chance, number):
@@ -59,7 +69,9 @@ def random_message(chance, number):
         "uid": chance.choice([None, number, f"u{number}"]),
         "item": chance.choice([-1, 5, 5, 5, 2**62 + 1, "12", None]),
         "kind": chance.choice(["like", "like", "it's", "tab\t", None]),
-        "seconds": chance.choice([None, 2.5, 1e-7, chance.random() * 5]) if who != "far" else 1e9 + chance.randrange(8) / 8,
+        "seconds": chance.choice([None, 2.5, 1e-7, chance.random() * 5])
+        if who != "far"
+        else 1e9 + chance.randrange(8) / 8,
         "coins": chance.choice([1, 1, 1, 1, 4, -3, 2**53 + 1, None]),
         "paid": chance.choice([True, False, False, False, "yes", None]),
     }
@@ -88,16 +100,19 @@ def test_random_messages(cluster, serve, tmp_path):
     with nodes.running(), flink(tmp_path / "flink", nodes.nodes[0]):
         [node] = nodes.nodes
         nodes.topics.send("acts", [*BAD, *messages])
-        nodes.topics.send("pings", [{"who": "ann"}], timestamp=(NOW - 7200) * 1000 + 123)
+        nodes.topics.send("pings", [{"who": "ann"}], in_transaction=True, timestamp=(NOW - 7200) * 1000 + 123)
         for _ in range(2):
             node.post("/events/pings", [{"who": "ann"}] * 3, {"Idempotency-Key": "once"}).ok()
-        nodes.assert_answers(Question.of_view(judge, "person", who=[str(who) for who in PEOPLE]), Question.of_view(judge, "item", item=[-1, 5, 12]))
+        people = Question.of_view(judge, "person", who=[str(who) for who in PEOPLE])
+        people.tolerance = 1e-7  # A double near 1e9 has no more, and one person's seconds lie there.
+        nodes.assert_answers(people, Question.of_view(judge, "item", item=[-1, 5, 12]))
 
         def has_pings():
             found = node.post("/features/get-online-features", {"features": ["pinger:*"], "entities": {"who": ["ann"]}})
             assert [column["values"] for column in found.ok()["results"][1:]] == [[3], [4]]
 
         eventually(has_pings)
+        nodes.await_readers()
         assert set(nodes.topics.dead_letters("acts")) == set(BAD)
         for kind in ("tile", "event"):
             assert node.metric(f'manx_flink_messages_total{{view="person",kind="{kind}"}}') > 1000

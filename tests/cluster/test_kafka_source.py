@@ -47,7 +47,9 @@ def test_each_message_counts_once_across_kills(serve, broker):
 def test_bad_messages_become_dead_letters_with_their_reasons(serve, broker):
     topics = Topics(broker)
     server = serve(configuration(topics.section(["clicks"])))
-    topics.send("clicks", [b'{"user": "x"}', b"[]", None, b'{"user": 1} {"user": 1}', b"\xff{", {"user": 1}], partition=0)
+    topics.send(
+        "clicks", [b'{"user": "x"}', b"[]", None, b'{"user": 1} {"user": 1}', b"\xff{", {"user": 1}], partition=0
+    )
     assert_clicks(server, [1, 0])
     letters = topics.dead_letters("clicks")
     assert len(letters) == 5
@@ -59,7 +61,12 @@ def test_bad_messages_become_dead_letters_with_their_reasons(serve, broker):
 @pytest.mark.parametrize("password", [PASSWORD, "wrong-password"])
 def test_tls_and_sasl_settings_are_passed_on(serve, broker, certificate, password):
     topics = Topics(broker)
-    settings = {"security.protocol": "sasl_ssl", "sasl.mechanism": "PLAIN", "sasl.username": USER, "sasl.password": password}
+    settings = {
+        "security.protocol": "sasl_ssl",
+        "sasl.mechanism": "PLAIN",
+        "sasl.username": USER,
+        "sasl.password": password,
+    }
     section = topics.section(["clicks"]) | {"brokers": [broker.guarded_address]}
     server = serve(configuration(section | {"settings": settings | {"ssl.ca.location": str(certificate)}}))
 

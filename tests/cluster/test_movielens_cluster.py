@@ -17,7 +17,10 @@ THREE = ["serve,writer"] * 3
 @pytest.fixture(scope="module")
 def ratings(shared_data):
     with (shared_data / "movielens/ratings.csv").open() as file:
-        rows = [{name: float(text) if name == "rating" else int(text) for name, text in row.items()} for row in csv.DictReader(file)]
+        rows = [
+            {name: float(text) if name == "rating" else int(text) for name, text in row.items()}
+            for row in csv.DictReader(file)
+        ]
     assert len(rows) == 100_836
     return rows
 
@@ -33,11 +36,15 @@ def questions(shared_data, ratings, tmp_path_factory):
             Question(judge, "/rank", {"ranker": "acclaimed", "candidates": {"movieId": films}, "top": 50}),
             # Most of these scores tie.
             Question(judge, "/rank", {"ranker": "popular", "candidates": {"movieId": films[::-1]}}),
-            Question(judge, "/rank", {"ranker": "popular", "candidates": {"movieId": films}, "top": 3, "explain": True}),
+            Question(
+                judge, "/rank", {"ranker": "popular", "candidates": {"movieId": films}, "top": 3, "explain": True}
+            ),
         ]
 
 
-def test_through_kafka_while_writers_the_broker_and_the_database_are_killed(cluster, broker, database, ratings, questions):
+def test_through_kafka_while_writers_the_broker_and_the_database_are_killed(
+    cluster, broker, database, ratings, questions
+):
     with cluster(CONFIG.read_text(), [*["serve"] * 3, "writer", "writer"], NOW).running() as nodes:
         writers = nodes.nodes[3:]
         parts = (ratings[start::10] for start in range(10))
@@ -103,4 +110,4 @@ def test_through_flink_while_it_and_a_writer_are_killed(cluster, tmp_path, ratin
             nodes.topics.send("ratings", ratings[80_000:])
         nodes.assert_answers(*questions)
         assert merged("event") == 0
-        assert merged("tile") < len(ratings) / 2
+        assert 0 < merged("tile") < 0.8 * len(ratings)

@@ -101,7 +101,8 @@ Status Cache::LoadMissing(const Origin& origin, std::span<const std::string_view
     const std::lock_guard lock(shard.mutex);
     // Its loading may have ended since this read missed it.
     const CacheShard::Entry* entry = shard.entries.Find(name);
-    if (entry != nullptr && entry->row->plan_number == origin.plan_number && entry->row->entity->key() == keys[i] && KnownNewestAt(*entry) >= began - staleness_) {
+    if (entry != nullptr && entry->row->plan_number == origin.plan_number && entry->row->entity->key() == keys[i] &&
+        KnownNewestAt(*entry) >= began - staleness_) {
       rows[i] = entry->row;
       seats.emplace_back();
       continue;

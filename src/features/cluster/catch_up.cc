@@ -33,7 +33,22 @@ Result<bool> CatchUp::Passes() {
                   ? flink_->Committed(topic)
                   : context_.database->ReadPlaces(step_ == Step::kSplitter ? route_.splitter : route_.writer));
   messages_left_ = kafka::Distance(places, *goal_);
-  return messages_left_ == 0;
+  if (messages_left_ == 0 || step_ != Step::kFlink) return messages_left_ == 0;
+  if (std::chrono::steady_clock::now() - step_began_ < 2 * flink::kInterval) return false;
+  step_began_ = std::chrono::steady_clock::now();
+  return HasOnlyMarkersAfter(*goal_, places);
+}
+
+// Flink's place is that of its last message, so it stays before the markers that end a producer's transaction.
+bool CatchUp::HasOnlyMarkersAfter(const kafka::Offsets& goal, const kafka::Offsets& places) const {
+  for (const auto& [partition, end] : goal) {
+    for (kafka::Offset place = kafka::OffsetOf(places, partition); place < end;) {
+      const auto run = context_.scanner->Read(route_.source.topic, partition, place, end, 1);
+      if (!run || !run->messages.empty()) return false;
+      place = run->next;
+    }
+  }
+  return true;
 }
 
 }  // namespace manx::features

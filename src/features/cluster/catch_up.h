@@ -25,6 +25,7 @@ class CatchUp {
   enum class Step { kFlink, kFlinkOutput, kSplitter, kWriter, kDone };
 
   Result<bool> Passes();
+  [[nodiscard]] bool HasOnlyMarkersAfter(const kafka::Offsets& goal, const kafka::Offsets& places) const;
 
   const ClusterContext& context_;
   const Route& route_;
