@@ -1,11 +1,13 @@
 """The rest of the feature store's API, on a cluster."""
 
 import random
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+import yaml
 from feature_reads import values
-from harness import run_manx
+from harness import ROOT, run_manx
 from nodes import Question, eventually
 
 NOW = 1_700_000_000
@@ -205,6 +207,15 @@ def test_a_key_is_loaded_once_by_each_of_its_replicas(cluster, database, replica
         loads = [node.metric("manx_database_rows_read_total") for node in nodes.nodes]
         assert sum(loads) == 300 * replicas
         assert min(loads) > 60 * replicas
+
+
+def test_the_series_that_the_alerts_name_exist(cluster):
+    [group] = yaml.safe_load((ROOT / "deploy/cluster-alerts.yml").read_text())["groups"]
+    with cluster(CONFIG).running() as nodes:
+        nodes.await_readers()
+        text = nodes.nodes[0].get("/metrics").text
+    for rule in group["rules"]:
+        assert f"\n{re.search('manx_[a-z_]+', rule['expr'])[0]}" in text
 
 
 def test_peers_call_each_other_with_a_key_and_are_found_by_name(cluster):

@@ -69,7 +69,7 @@ class Cache {
   struct Shard {
     std::mutex mutex;
     CacheShard entries;
-    std::unordered_map<std::uint64_t, Seat, CacheShard::NameHash> loading;
+    boost::unordered_flat_map<std::uint64_t, Seat, CacheShard::NameHash> loading;
   };
 
   Shard& ShardOf(std::uint64_t name) { return shards_[name % kShards]; }

@@ -1,10 +1,11 @@
 #pragma once
 
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <unordered_map>
 #include <vector>
 
 #include "base/hash.h"
@@ -41,6 +42,8 @@ class CacheShard {
 
   // Names are the same on every node, so a table of them needs a secret of its own.
   struct NameHash {
+    using is_avalanching = void;  // NOLINT(readability-identifier-naming): Boost looks for it.
+
     NameHash() noexcept : seed(ProcessSeed()) {}
     std::size_t operator()(std::uint64_t name) const noexcept { return SplitMix(name ^ seed).Next(); }
     std::uint64_t seed;
@@ -54,7 +57,7 @@ class CacheShard {
   void Evict(std::size_t place);
 
   std::vector<Entry> entries_;
-  std::unordered_map<std::uint64_t, std::size_t, NameHash> places_;
+  boost::unordered_flat_map<std::uint64_t, std::size_t, NameHash> places_;
   std::size_t bytes_ = 0;
   std::size_t bytes_max_ = 0;
   std::vector<std::uint8_t> counters_ = std::vector<std::uint8_t>(1);  // A count-min sketch of the misses.

@@ -26,6 +26,6 @@ struct Serving {
 // `current` is called once a request, from any thread, so that a reload can swap what is served. `clock` and `pool`
 // must outlive the router; `limits` is copied. With `peers`, which may be null, they share the work.
 void AddRoutes(net::Router& router, std::function<Serving()> current, const Clock& clock, const Limits& limits,
-               WorkPool& pool, cluster::Peers* peers);
+               WorkPool& pool, cluster::Peers* peers = nullptr);
 
 }  // namespace manx::rank
