@@ -167,7 +167,7 @@ def run(options: argparse.Namespace) -> list[Section]:
     def latencies(traffic: Traffic) -> str:
         return " and ".join(map(duration, traffic.latencies))
 
-    best = f"the best possible are {readers.best_hit_rate(3 * entities // 10):.2%} and {readers.best_hit_rate(entities // 10):.2%}"
+    best = "the best possible are " + " and ".join(f"{readers.best_hit_rate(n * entities // 10):.2%}" for n in (3, 1))
     figures = {"placed": asdict(placed), "random": asdict(alone), "entity_bytes": entity_bytes}
     results = [
         Result(

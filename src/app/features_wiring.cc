@@ -4,7 +4,9 @@
 
 #include "app/cluster_node.h"
 #include "app/ranker_features.h"
+#include "base/logging.h"
 #include "base/published.h"
+#include "base/text.h"
 #include "events/api/routes.h"
 #include "features/api/erase_route.h"
 #include "features/api/inspect_routes.h"
@@ -35,6 +37,18 @@ struct Settings {
   std::shared_ptr<const rank::Rankers> rankers;
   std::shared_ptr<const feeds::Config> feeds;
 };
+
+// A stream would otherwise take events on one topic now, and look for them on another after a restart.
+Status CheckSameTopics(const features::StoreConfig& store, const cluster::Topics& running,
+                       const cluster::Topics& wanted) {
+  for (const events::StreamConfig& stream : store.streams) {
+    if (features::TopicOf(running, stream.name) == features::TopicOf(wanted, stream.name) &&
+        running.through_flink.contains(stream.name) == wanted.through_flink.contains(stream.name))
+      continue;
+    return InvalidArgument("cluster.kafka has changed for the stream {}, which takes a restart", Quote(stream.name));
+  }
+  return {};
+}
 
 class Features final : public FeatureService {
  public:
@@ -82,6 +96,8 @@ class Features final : public FeatureService {
 
   Status Open(const std::filesystem::path& data) override {
     const Settings settings = std::move(first_settings_);
+    if (node_ && !storage::MachineFiles().List(data / "streams").value_or(std::vector<std::string>()).empty())
+      LogWarning("the data folder holds the events of an embedded store, which a cluster neither reads nor copies");
     if (!store_) {
       MANX_ASSIGN(store_, features::Store::Create(context_, data));
     }
@@ -96,6 +112,7 @@ class Features final : public FeatureService {
 
   Status Reload(const Config& config) override {
     MANX_ASSIGN(const Settings settings, Settings::Parse(config.root));
+    if (topics_ && config.cluster.kafka) MANX_TRY(CheckSameTopics(*settings.store, *topics_, *config.cluster.kafka));
     MANX_TRY(store_->Configure(settings.store, PublisherFor(settings)));
     if (node_ && roles_.serve) node_->TakePeers(config.cluster);
     if (sources_) sources_->Follow();

@@ -27,7 +27,7 @@ const char* TlsReason() {
 }  // namespace
 
 Result<TlsContext> MakeTlsContext(const Tls& tls) {
-  const TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
+  TlsContext context(SSL_CTX_new(TLS_client_method()), SSL_CTX_free);
   SSL_CTX_set_min_proto_version(context.get(), TLS1_2_VERSION);
   SSL_CTX_set_verify(context.get(), SSL_VERIFY_PEER, nullptr);
   SSL_CTX_set_mode(context.get(), SSL_MODE_ENABLE_PARTIAL_WRITE | SSL_MODE_ACCEPT_MOVING_WRITE_BUFFER);

@@ -49,9 +49,17 @@ Status CreateTopic(rd_kafka_t* client, const std::string& name, const TopicShape
 }  // namespace
 
 Result<std::unique_ptr<Admin>> Admin::Create(const Settings& settings, const std::string& group) {
-  Settings fixed{
-      {"allow.auto.create.topics", "false"}, {"isolation.level", "read_committed"}, {"enable.auto.commit", "false"}};
+  Settings fixed{{"isolation.level", "read_committed"}};
   if (!group.empty()) fixed.emplace_back("group.id", group);
+  return Open(settings, std::move(fixed));
+}
+
+Result<std::unique_ptr<Admin>> Admin::CreateEager(const Settings& settings) {
+  return Open(settings, {{"isolation.level", "read_uncommitted"}});
+}
+
+Result<std::unique_ptr<Admin>> Admin::Open(const Settings& settings, Settings fixed) {
+  fixed.insert(fixed.end(), {{"allow.auto.create.topics", "false"}, {"enable.auto.commit", "false"}});
   MANX_ASSIGN(Configuration configuration, Configure(Layer({}, settings, fixed)));
   MANX_ASSIGN(rd_kafka_t * client, OpenClient(RD_KAFKA_CONSUMER, std::move(configuration)));
   return std::unique_ptr<Admin>(new Admin(client));
@@ -76,6 +84,12 @@ Result<Offsets> Admin::PartitionsOf(const std::string& topic, Offset offset) {
   Offsets offsets;
   for (Partition partition = 0; partition < found->topics->partition_cnt; ++partition) offsets[partition] = offset;
   return offsets;
+}
+
+Result<bool> Admin::Has(const std::string& topic) {
+  const Result<Offsets> found = PartitionsOf(topic, 0);
+  if (!found && found.error().code != ErrorCode::kNotFound) return Failure(found.error());
+  return found.has_value();
 }
 
 Status Admin::Ensure(const std::string& topic, const TopicShape& shape) {

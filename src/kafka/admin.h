@@ -23,10 +23,14 @@ class Admin {
  public:
   // `group` is for Committed(); it is not joined.
   static Result<std::unique_ptr<Admin>> Create(const Settings& settings, const std::string& group = "");
+  // Its Ends() lie after the messages of open transactions too, and after those that wait behind them.
+  static Result<std::unique_ptr<Admin>> CreateEager(const Settings& settings);
   ~Admin();
 
   // A topic that exists stays as it is.
   Status Ensure(const std::string& topic, const TopicShape& shape);
+
+  Result<bool> Has(const std::string& topic);
 
   // Of each partition: its first message, the end of what transactions have settled, and the group's place.
   Result<Offsets> Starts(const std::string& topic);
@@ -35,6 +39,8 @@ class Admin {
 
  private:
   explicit Admin(rd_kafka_s* client) : client_(client) {}
+
+  static Result<std::unique_ptr<Admin>> Open(const Settings& settings, Settings fixed);
 
   // Every partition, at `offset`. kNotFound for a topic that does not exist.
   Result<Offsets> PartitionsOf(const std::string& topic, Offset offset);

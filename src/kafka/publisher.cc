@@ -4,6 +4,7 @@
 #include <future>
 #include <utility>
 
+#include "base/text.h"
 #include "base/threads.h"
 
 namespace manx::kafka {
@@ -17,6 +18,7 @@ constexpr auto kStopWait = std::chrono::seconds(2);
 // librdkafka holds its address, and the last message to be settled deletes it.
 struct Publisher::Job {
   std::function<void(Status)> done;
+  std::string topic;
   std::size_t bytes = 0;
   std::size_t unsettled = 0;
   Status outcome = {};
@@ -29,6 +31,7 @@ Result<std::unique_ptr<Publisher>> Publisher::Create(const Settings& settings) {
                           {"batch.size", "900000"}};
   const Settings fixed{{"enable.idempotence", "true"},
                        {"acks", "all"},
+                       {"partitioner", "murmur2"},
                        {"allow.auto.create.topics", "false"},
                        {"queue.buffering.max.messages", "10000000"},
                        {"queue.buffering.max.kbytes", "2097151"}};
@@ -66,7 +69,7 @@ void Publisher::Publish(const std::string& topic, std::span<const Outgoing> mess
   lock.unlock();
 
   // The one more keeps it open while its messages are being sent.
-  auto* job = new Job{std::move(done), bytes, messages.size() + 1};
+  auto* job = new Job{std::move(done), topic, bytes, messages.size() + 1};
   Status outcome;
   std::size_t sent = 0;
   while (sent < messages.size() &&
@@ -79,11 +82,12 @@ void Publisher::Settle(Job* job, std::size_t count, const Status& outcome) {
   {
     const std::lock_guard lock(mutex_);
     if (job->outcome) job->outcome = outcome;
-    if ((job->unsettled -= count) > 0) return;
+    job->unsettled -= count;
+    if (job->unsettled > 0) return;
     queued_bytes_ -= job->bytes;
   }
   const std::unique_ptr<Job> ended(job);
-  ended->done(std::move(ended->outcome));
+  ended->done(ended->outcome ? Status() : Within("the topic " + Quote(ended->topic), ended->outcome.error()));
 }
 
 Status Publisher::PublishAndWait(const std::string& topic, std::span<const Outgoing> messages) {

@@ -90,7 +90,8 @@ Status Reader::PassGaps() {
     const Offset start = OffsetOf(starts, partition);
     if (place >= start) continue;
     MANX_TRY(stage_.AllowGap());
-    if (place > 0) {
+    MANX_TRY(stage_.Take({partition, {}, start}));
+    if (place > 0 || options_.needs_start) {
       lost_.Add(static_cast<std::uint64_t>(start - place));
       LogWarning("{}: Kafka dropped {} messages of partition {} of {} before they were read; keep the topic for longer",
                  options_.name, start - place, partition, Quote(options_.topic));

@@ -34,6 +34,7 @@ class Reader {
     std::string name;  // For the log and the metrics.
     std::string topic;
     std::string group;
+    bool needs_start = false;  // Otherwise, what a partition lost before its first reading is no loss.
     std::size_t run_bytes = std::size_t{1} << 20;
     std::size_t run_messages = 65'536;
   };

@@ -103,6 +103,18 @@ class Topics:
         if in_transaction:
             producer.commit_transaction()
 
+    @contextmanager
+    def open_transaction(self, stream):
+        """It holds back every partition, and is aborted."""
+        producer = Producer({**self._settings, "transactional.id": self.prefix})
+        producer.init_transactions()
+        producer.begin_transaction()
+        for partition in range(3):
+            producer.produce(self.of(stream), b'{"user": "ann"}', partition=partition)
+        producer.flush()
+        yield
+        producer.abort_transaction()
+
     def _assert_exists(self, topic):
         assert self.admin.list_topics(topic, timeout=10).topics[topic].partitions
 

@@ -10,7 +10,10 @@ from nodes import Question, eventually
 NOW = 1_700_000_000
 CONFIG = """
 streams:
-  acts: {time: at, id: uid, fields: {who: string, item: int, kind: string, seconds: float, coins: int, paid: bool, at: int}}
+  acts:
+    time: at
+    id: uid
+    fields: {who: string, item: int, kind: string, seconds: float, coins: int, paid: bool, at: int}
   pings: {fields: {who: string}}
 views:
   person:

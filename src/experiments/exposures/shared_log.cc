@@ -23,6 +23,7 @@ Result<std::unique_ptr<SharedLog>> SharedLog::Start(const cluster::Topics& topic
   MANX_ASSIGN(log->admin_, kafka::Admin::Create(topics.settings));
   const kafka::Settings fixed{{"enable.idempotence", "true"},
                               {"acks", "all"},
+                              {"partitioner", "murmur2"},
                               {"allow.auto.create.topics", "false"},
                               {"message.max.bytes", std::to_string(kafka::Publisher::kMessageBytesMax)}};
   const auto prepare = [self = log.get()] { return self->admin_->Ensure(self->topic_, {}); };

@@ -26,7 +26,7 @@ Result<bool> CatchUp::Passes() {
                              : step_ == Step::kSplitter ? route_.split_topic
                                                         : route_.topic;
   if (!goal_) {
-    MANX_ASSIGN(goal_, context_.admin->Ends(topic));
+    MANX_ASSIGN(goal_, context_.eager_admin->Ends(topic));
   }
   MANX_ASSIGN(const kafka::Offsets places,
               step_ == Step::kFlink
@@ -41,6 +41,8 @@ Result<bool> CatchUp::Passes() {
 
 // Flink's place is that of its last message, so it stays before the markers that end a producer's transaction.
 bool CatchUp::HasOnlyMarkersAfter(const kafka::Offsets& goal, const kafka::Offsets& places) const {
+  if (const auto settled = context_.admin->Ends(route_.source.topic); !settled || kafka::Distance(*settled, goal) > 0)
+    return false;
   for (const auto& [partition, end] : goal) {
     for (kafka::Offset place = kafka::OffsetOf(places, partition); place < end;) {
       const auto run = context_.scanner->Read(route_.source.topic, partition, place, end, 1);

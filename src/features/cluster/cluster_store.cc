@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "events/api/stream_description.h"
 #include "features/cluster/erasing.h"
+#include "features/cluster/stream_check.h"
 #include "features/cluster/topic_stream.h"
-#include "features/topics/dead_letters.h"
 
 namespace manx::features {
 namespace {
@@ -39,6 +39,7 @@ Result<std::unique_ptr<ClusterStore>> ClusterStore::Create(cluster::Config confi
   const kafka::Settings& settings = context->topics().settings;
   MANX_ASSIGN(context->database, Database::Create(*context->config.cql, metrics));
   MANX_ASSIGN(context->admin, kafka::Admin::Create(settings));
+  MANX_ASSIGN(context->eager_admin, kafka::Admin::CreateEager(settings));
   MANX_ASSIGN(context->publisher, kafka::Publisher::Create(settings));
   context->scanner = std::make_unique<kafka::Scanner>(settings);
   return std::unique_ptr<ClusterStore>(new ClusterStore(std::move(context), roles, peers));
@@ -77,30 +78,44 @@ Status ClusterStore::Configure(std::shared_ptr<const StoreConfig> config, Publis
 }
 
 Result<ClusterStore::Tables> ClusterStore::Open(const std::shared_ptr<const StoreConfig>& config) {
-  // A file that changes only rankers or feeds is taken while the others are away.
-  const auto prepare = [&](const Source& source) -> Status {
-    const bool is_known = config_ && !open_failure_.load() &&
-                          std::ranges::count(config_->streams, source.stream->name, &events::StreamConfig::name) > 0;
-    return is_known ? Status() : EnsureTopics(context_->topics(), *source.stream, *context_->admin);
-  };
-  if (!config_ || open_failure_.load()) {
+  const bool is_first = !config_ || open_failure_.load();
+  if (is_first) {
     MANX_TRY(context_->database->Prepare());
     MANX_TRY(EnsureChangesTopic(*context_));
   }
-  for (const events::StreamConfig& stream : config->streams) MANX_TRY(prepare(SourceOf(config, stream.name)));
-
   const auto all = all_.load();
+  const auto find_open = [&](const Plan& plan, const Source& source) {
+    const std::string definition = Route::DefinitionOf(context_->topics(), plan, source);
+    const auto same = std::ranges::find_if(*all, [&](const OpenTable& open) {
+      return open.table->route().definition == definition && !open.table->is_retired() &&
+             ReadingOf(open.table->route().source) == ReadingOf(source);
+    });
+    return same == all->end() ? nullptr : same->table;
+  };
+
+  // A file that changes only rankers or feeds is taken while Kafka and the database are away.
+  std::vector<Source> changed;
+  for (const events::StreamConfig& stream : config->streams) {
+    const Source source = SourceOf(config, stream.name);
+    const auto is_same = [&](const events::StreamConfig& old) {
+      return ReadingOf(SourceOf(config_, old.name)) == ReadingOf(source);
+    };
+    const auto is_new = [&](const auto& plan) { return plan->view.stream == stream.name && !find_open(*plan, source); };
+    if (!is_first && std::ranges::any_of(config_->streams, is_same) && std::ranges::none_of(config->views, is_new))
+      continue;
+    MANX_TRY(CheckStream(*context_, changed.emplace_back(source), config->views));
+  }
+
   Tables tables;
   for (const auto& plan : config->views) {
     Source source = SourceOf(config, plan->view.stream);
-    const std::string definition = Route::DefinitionOf(context_->topics(), *plan, source);
-    const auto same = std::ranges::find_if(*all, [&](const OpenTable& open) {
-      return open.table->route().definition == definition && ReadingOf(open.table->route().source) == ReadingOf(source);
-    });
-    OpenTable& open = tables[plan->view.name];
-    MANX_ASSIGN(open.table, same != all->end() ? same->table : ViewTable::Open(*context_, plan, std::move(source)));
+    OpenTable& open = tables[plan->view.name] = {find_open(*plan, source), nullptr};
+    if (!open.table) {
+      MANX_ASSIGN(open.table, ViewTable::Open(*context_, plan, std::move(source)));
+    }
     open.reader = std::make_shared<const TableReader>(readers_, plan, open.table->route().table);
   }
+  for (const Source& source : changed) MANX_TRY(RememberStream(*context_, source));
   return tables;
 }
 
@@ -185,6 +200,8 @@ void ClusterStore::Supervise() {
   for (const auto all = all_.load(); const OpenTable& open : *all) {
     if (!supervisor_.stopping()) complaint_.Note(open.table->Watch());
   }
+  if (std::ranges::any_of(tables_, [](const auto& entry) { return entry.second.table->is_retired(); }))
+    complaint_.Note(Open(config_).map([this](Tables tables) { Adopt(std::move(tables)); }));
   const auto built = std::ranges::count_if(tables_, [](const auto& entry) { return entry.second.table->is_built(); });
   if (std::cmp_not_equal(built, published_built_)) Publish();
 }
@@ -199,7 +216,7 @@ bool ClusterStore::IsStale(Instant since) const {
   });
 }
 
-void ClusterStore::Erase(const Source& source, Erasure erasure, std::function<void(Status)> done) {
+void ClusterStore::Erase(const Source& source, Erasure erasure, const std::function<void(Status)>& done) {
   const Status queued = erasures_.Submit([this, source, erasure = std::move(erasure), done] {
     if (const auto failure = open_failure_.load()) return done(Fail(ErrorCode::kUnavailable, "{}", failure->message));
     std::vector<std::shared_ptr<ViewTable>> tables;

@@ -55,7 +55,7 @@ class ClusterStore final : public Backend {
 
   [[nodiscard]] Source SourceOf(const std::shared_ptr<const StoreConfig>& config, const std::string& stream) const;
   [[nodiscard]] bool IsStale(Instant since) const;
-  void Erase(const Source& source, Erasure erasure, std::function<void(Status)> done);
+  void Erase(const Source& source, Erasure erasure, const std::function<void(Status)>& done);
 
   const std::unique_ptr<ClusterContext> context_;
   const cluster::Roles roles_;

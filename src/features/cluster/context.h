@@ -25,6 +25,7 @@ struct ClusterContext {
   Metrics& metrics;
   std::unique_ptr<Database> database = {};
   std::unique_ptr<kafka::Admin> admin = {};
+  std::unique_ptr<kafka::Admin> eager_admin = {};  // For the end of what has been acknowledged.
   std::unique_ptr<kafka::Publisher> publisher = {};
   std::unique_ptr<kafka::Scanner> scanner = {};
 };

@@ -30,7 +30,9 @@ constexpr std::array kTables{
     "WITH CLUSTERING ORDER BY (upto DESC) AND",
     "erasures (source text, part int, upto bigint, digest bigint, tombstone blob, PRIMARY KEY ((source, part), upto, "
     "digest)) WITH",
-    "views (name text, definition text, generation text, partitions int, built boolean, PRIMARY KEY (name, "
+    "fields (source text, name text, type int, time_field text STATIC, PRIMARY KEY (source, name)) WITH",
+    "views (name text, definition text, source text, generation text, partitions int, built boolean, PRIMARY KEY "
+    "(name, "
     "definition)) WITH",
 };
 constexpr std::string_view kCreateTable =
@@ -82,12 +84,12 @@ Status Database::Write(std::string_view statement, std::span<const Values> calls
 
 Status Database::Prepare() {
   MANX_ASSIGN(const auto centre, session_->DataCentre());
-  const auto known = [&](const char* statement) { return session_->Execute(statement, {keyspace_}); };
-  MANX_ASSIGN(const auto tables,
-              known("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = 'views'"));
-  if (!tables.empty()) return {};
+  MANX_ASSIGN(const bool is_prepared, HasTable("views"));
+  if (is_prepared) return {};
   // An operator may have made the keyspace, and given no right to make one.
-  MANX_ASSIGN(const auto keyspaces, known("SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?"));
+  MANX_ASSIGN(
+      const auto keyspaces,
+      session_->Execute("SELECT keyspace_name FROM system_schema.keyspaces WHERE keyspace_name = ?", {keyspace_}));
   if (keyspaces.empty()) {
     std::string name;
     for (const char letter : centre.first) name.append(letter == '\'' ? 2 : 1, letter);
@@ -115,15 +117,55 @@ Result<std::optional<Generation>> Database::FindGeneration(const std::string& vi
   return Generation{rows[0][0], static_cast<std::int32_t>(cql::NumberOf(rows[0][1])), cql::NumberOf(rows[0][2]) != 0};
 }
 
-Status Database::ProposeGeneration(const std::string& view, const std::string& definition,
+Status Database::ProposeGeneration(const std::string& source, const std::string& view, const std::string& definition,
                                    const Generation& generation) {
-  return Write("INSERT INTO @.views (name, definition, generation, partitions) VALUES (?, ?, ?, ?) IF NOT EXISTS",
-               std::array{Values{view, definition, generation.id, Int(generation.partitions)}});
+  return Write(
+      "INSERT INTO @.views (name, definition, source, generation, partitions) VALUES (?, ?, ?, ?, ?) IF NOT EXISTS",
+      std::array{Values{view, definition, source, generation.id, Int(generation.partitions)}});
 }
 
-Status Database::MarkBuilt(const std::string& view, const std::string& definition) {
-  return Write("UPDATE @.views SET built = true WHERE name = ? AND definition = ? IF EXISTS",
-               std::array{Values{view, definition}});
+Status Database::MarkBuilt(const std::string& view, const std::string& definition, const std::string& id) {
+  return Write("UPDATE @.views SET built = true WHERE name = ? AND definition = ? IF generation = ?",
+               std::array{Values{view, definition, id}});
+}
+
+Status Database::RetireGeneration(const std::string& view, const std::string& definition, const std::string& id) {
+  return Write("DELETE FROM @.views WHERE name = ? AND definition = ? IF generation = ?",
+               std::array{Values{view, definition, id}});
+}
+
+Result<std::vector<std::array<std::string, 3>>> Database::ListGenerations(const std::string& source) {
+  MANX_ASSIGN(const auto rows, session_->Execute(In("SELECT name, definition, generation, source FROM @.views")));
+  std::vector<std::array<std::string, 3>> found;
+  for (const Values& row : rows) {
+    if (row[3] == source) found.push_back({row[0], row[1], row[2]});
+  }
+  return found;
+}
+
+Result<std::optional<StreamFacts>> Database::ReadFacts(const std::string& source) {
+  MANX_ASSIGN(const auto rows,
+              session_->Execute(In("SELECT time_field, name, type FROM @.fields WHERE source = ?"), {source}));
+  if (rows.empty()) return std::nullopt;
+  StreamFacts facts{rows[0][0], {}};
+  for (const Values& row : rows) facts.fields.push_back({row[1], static_cast<ValueType>(cql::NumberOf(row[2]) & 7)});
+  return facts;
+}
+
+Status Database::WriteFacts(const std::string& source, const StreamFacts& facts) {
+  std::vector<Values> calls;
+  calls.reserve(facts.fields.size());
+  for (const Field& field : facts.fields)
+    calls.push_back({source, facts.time_field, field.name, Int(static_cast<std::int32_t>(field.type))});
+  return Write("INSERT INTO @.fields (source, time_field, name, type) VALUES (?, ?, ?, ?)", calls);
+}
+
+Result<bool> Database::HasTable(const std::string& table) {
+  MANX_ASSIGN(
+      const auto rows,
+      session_->Execute("SELECT table_name FROM system_schema.tables WHERE keyspace_name = ? AND table_name = ?",
+                        {keyspace_, table}));
+  return !rows.empty();
 }
 
 Status Database::CreateTiles(const std::string& table) {

@@ -5,6 +5,7 @@
 // not noticed yet. Safe to call from any thread that may wait.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <map>
@@ -47,6 +48,11 @@ struct BatchState {
   Time began;
 };
 
+struct StreamFacts {
+  std::string time_field;
+  std::vector<Field> fields;
+};
+
 // One partition of a stream's topic.
 struct Part {
   std::string source;
@@ -65,9 +71,19 @@ class Database {
 
   Result<std::optional<Generation>> FindGeneration(const std::string& view, const std::string& definition);
   // Of several nodes' proposals, one stands.
-  Status ProposeGeneration(const std::string& view, const std::string& definition, const Generation& generation);
-  Status MarkBuilt(const std::string& view, const std::string& definition);
+  Status ProposeGeneration(const std::string& source, const std::string& view, const std::string& definition,
+                           const Generation& generation);
+  // These two do nothing once another build has taken the place of `id`.
+  Status MarkBuilt(const std::string& view, const std::string& definition, const std::string& id);
+  Status RetireGeneration(const std::string& view, const std::string& definition, const std::string& id);
+  // The view, definition and id of each.
+  Result<std::vector<std::array<std::string, 3>>> ListGenerations(const std::string& source);
 
+  // How a stream's messages have been read. Writing keeps the fields that are not listed.
+  Result<std::optional<StreamFacts>> ReadFacts(const std::string& source);
+  Status WriteFacts(const std::string& source, const StreamFacts& facts);
+
+  Result<bool> HasTable(const std::string& table);
   Status CreateTiles(const std::string& table);
   // An unknown key gives an absent entity, and writing an absent one deletes it.
   Result<std::vector<Version>> ReadEntities(const std::string& table, std::span<const std::string_view> keys);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/logging.h"
 #include "features/cluster/changes.h"
 #include "features/table/event_groups.h"
 
@@ -14,6 +15,8 @@ constexpr std::size_t kEntryBytes = 128;
 constexpr std::size_t kRunBytes = std::size_t{512} << 10;
 // Bounds the memory of the cells.
 constexpr std::size_t kPartEventsMax = 4096;
+// Cassandra takes 16 MiB in one write.
+constexpr std::size_t kEntityBytesMax = std::size_t{15} << 20;
 constexpr Duration kLifeSlack = std::chrono::days(1);
 
 // How long after its last event an entity can still show in a feature.
@@ -41,8 +44,11 @@ EntityWriter::EntityWriter(const ClusterContext& context, const Route& route)
       route_(route),
       cells_(*route.plan),
       updater_(*route.plan),
-      reader_(context.topics().settings, {"write:" + route.view().name, route.topic, route.writer, kRunBytes}, *this,
-              *context.admin, context.metrics) {}
+      oversized_(context.metrics.GetCounter("manx_view_oversized_total",
+                                            "Events left out of an entity that had no more room.",
+                                            {{"view", route.view().name}})),
+      reader_(context.topics().settings, {"write:" + route.view().name, route.topic, route.writer, true, kRunBytes},
+              *this, *context.admin, context.metrics) {}
 
 Status EntityWriter::Begin(kafka::Offsets& partitions) {
   written_.clear();
@@ -134,7 +140,15 @@ void EntityWriter::Apply(const Record& record, Versions& versions) {
         const auto update = [&](const Horizon& at) {
           return updater_.Update(key, old, cells_, groups.events(group), at);
         };
-        version.entity = folded > horizon.now() ? update(Horizon(*route_.plan, folded)) : update(horizon);
+        EntityRef next = folded > horizon.now() ? update(Horizon(*route_.plan, folded)) : update(horizon);
+        if (next->bytes() > kEntityBytesMax) {
+          if (oversized_.value() == 0)
+            LogWarning("events are left out of entities of {} that they would take past {} bytes", route_.view().name,
+                       kEntityBytesMax);
+          oversized_.Add(groups.events(group).size());
+          continue;
+        }
+        version.entity = std::move(next);
         touched.push_back(&version);
       }
     }

@@ -41,6 +41,7 @@ class EntityWriter final : public kafka::Stage {
   const Route& route_;
   EventCells cells_;
   Updater updater_;
+  Counter& oversized_;
   std::map<kafka::Partition, ReaderState> progress_;
   Versions written_;  // Lately, so that a busy entity is not read back for each run.
   std::size_t written_bytes_ = 0;

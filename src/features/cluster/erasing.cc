@@ -1,5 +1,6 @@
 #include "features/cluster/erasing.h"
 
+#include <algorithm>
 #include <thread>
 
 #include "base/text.h"
@@ -49,8 +50,14 @@ Status EraseFrom(const ClusterContext& context, const Route& route, const Erased
 Status EraseEverywhere(const ClusterContext& context, const Source& source,
                        std::span<const std::shared_ptr<ViewTable>> tables, const Erasure& erasure,
                        const std::atomic<bool>& stopping) {
-  MANX_ASSIGN(const kafka::Offsets ends, context.admin->Ends(source.topic));
+  MANX_ASSIGN(const kafka::Offsets ends, context.eager_admin->Ends(source.topic));
   MANX_TRY(context.database->WriteErasure(source.name, ends, erasure));
+  // A table that this node does not have open would keep the entities, so nobody may go on using it.
+  MANX_ASSIGN(const auto builds, context.database->ListGenerations(source.name));
+  for (const auto& [view, definition, id] : builds) {
+    if (std::ranges::none_of(tables, [&wanted = id](const auto& table) { return table->route().generation == wanted; }))
+      MANX_TRY(context.database->RetireGeneration(view, definition, id));
+  }
   for (const auto& table : tables) {
     const ErasedKeys erased(erasure, table->route().view().key);
     if (table->route().source.name == source.name && !erased.empty())

@@ -22,16 +22,17 @@ std::string Route::DefinitionOf(const cluster::Topics& topics, const Plan& plan,
 }
 
 Route::Route(const cluster::Topics& topics, std::shared_ptr<const Plan> view_plan, Source view_source,
-             const Generation& generation)
+             const Generation& build)
     : plan(std::move(view_plan)),
       source(std::move(view_source)),
       partials(*plan, fields()),
       definition(DefinitionOf(topics, *plan, source)),
+      generation(build.id),
       through_flink(GoesThroughFlink(topics, *plan, source)),
       split_topic(through_flink ? flink::PartialsTopicOf(topics, *plan, *source.stream) : source.topic),
-      topic(topics.Own(fmt::format("view.{:.100}.{}", view().name, generation.id))),
-      partitions(generation.partitions),
-      table(fmt::format("tiles_{:.24}_{}", Lowered(view().name), generation.id)),
+      topic(topics.Own(fmt::format("view.{:.100}.{}", view().name, generation))),
+      partitions(build.partitions),
+      table(fmt::format("tiles_{:.24}_{}", Lowered(view().name), generation)),
       splitter(topic + ".splitter"),
       writer(topic + ".writer") {}
 

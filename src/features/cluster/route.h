@@ -17,7 +17,7 @@ struct Route {
   static std::string DefinitionOf(const cluster::Topics& topics, const Plan& plan, const Source& source);
 
   Route(const cluster::Topics& topics, std::shared_ptr<const Plan> view_plan, Source view_source,
-        const Generation& generation);
+        const Generation& build);
 
   [[nodiscard]] const ViewConfig& view() const { return plan->view; }
   [[nodiscard]] std::span<const Field> fields() const { return source.stream->fields; }
@@ -26,6 +26,7 @@ struct Route {
   Source source;
   PartialLayout partials;
   std::string definition;
+  std::string generation;
   bool through_flink;
   std::string split_topic;  // What the splitter reads.
   std::string topic;

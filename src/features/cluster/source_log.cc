@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/logging.h"
+#include "base/text.h"
 #include "events/batch_codec.h"
 
 namespace manx::features {
@@ -51,11 +53,16 @@ Result<Placed> SourceLog::EventsOf(kafka::Partition partition, std::span<const W
 
   MessageReader reader(stream, context_.clock, MessageReader::Reading::kAgain, context_.limits.nesting_max);
   std::vector<kafka::Offset> offsets;
+  bool has_warned = false;
   for (const auto& [offset, value, arrival, was_checked] : messages) {
     if (dropped.contains(offset)) continue;
-    if (reader.Add(value, arrival, was_checked)) {
+    if (const Status added = reader.Add(value, arrival, was_checked); added) {
       offsets.push_back(offset);
     } else {
+      if (!std::exchange(has_warned, true))
+        LogWarning(
+            "message {} of partition {} of {} is left out, though it was good under an earlier configuration: {}",
+            offset, partition, Quote(source_.topic), added.error().message);
       context_.metrics
           .GetCounter("manx_kafka_unreadable_total", "Messages that were good under an earlier configuration.",
                       {{"stream", stream.name}})

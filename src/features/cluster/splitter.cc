@@ -27,7 +27,7 @@ Splitter::Splitter(const ClusterContext& context, const Route& route, std::funct
     : context_(context),
       route_(route),
       allow_gap_(std::move(allow_gap)),
-      reader_(context.topics().settings, {"split:" + route.view().name, route.split_topic, route.splitter}, *this,
+      reader_(context.topics().settings, {"split:" + route.view().name, route.split_topic, route.splitter, true}, *this,
               *context.admin, context.metrics) {}
 
 Status Splitter::Begin(kafka::Offsets& partitions) {

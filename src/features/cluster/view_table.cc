@@ -43,10 +43,19 @@ Result<Generation> Begin(const ClusterContext& context, const std::shared_ptr<co
     if (start > 0 && !route.through_flink)
       MANX_TRY(context.database->WriteProgress(route.splitter, partition, {start}));
   }
-  MANX_TRY(context.database->ProposeGeneration(plan->view.name, route.definition, own));
+  MANX_TRY(context.database->ProposeGeneration(source.name, plan->view.name, route.definition, own));
   MANX_ASSIGN(const auto standing, context.database->FindGeneration(plan->view.name, route.definition));
   if (!standing) return Fail(ErrorCode::kUnavailable, "the database does not show the view that it has just taken");
   return *standing;
+}
+
+// Whether its table or its topic was dropped after writers had begun.
+Result<bool> IsBroken(const ClusterContext& context, const Route& route, bool is_built) {
+  MANX_ASSIGN(const kafka::Offsets written, context.database->ReadPlaces(route.writer));
+  if (!is_built && written.empty()) return false;
+  MANX_ASSIGN(const bool has_table, context.database->HasTable(route.table));
+  MANX_ASSIGN(const bool has_topic, context.admin->Has(route.topic));
+  return !has_table || !has_topic;
 }
 
 }  // namespace
@@ -59,6 +68,14 @@ Result<std::shared_ptr<ViewTable>> ViewTable::Open(const ClusterContext& context
   const cluster::Topics& topics = context.topics();
   MANX_ASSIGN(auto generation,
               context.database->FindGeneration(plan->view.name, Route::DefinitionOf(topics, *plan, source)));
+  if (generation) {
+    const Route old(topics, plan, source, *generation);
+    MANX_ASSIGN(const bool is_broken, IsBroken(context, old, generation->is_built));
+    if (is_broken) {
+      MANX_TRY(context.database->RetireGeneration(plan->view.name, old.definition, old.generation));
+      generation.reset();
+    }
+  }
   if (!generation) {
     MANX_ASSIGN(generation, Begin(context, plan, source));
   }
@@ -107,7 +124,9 @@ Status ViewTable::Watch() {
   MANX_ASSIGN(const bool has_caught_up, catch_up_->Look());
   messages_left_ = catch_up_->messages_left();
   if (!has_caught_up) return {};
-  if (!is_built_) MANX_TRY(context_.database->MarkBuilt(route_.view().name, route_.definition));
+  MANX_ASSIGN(const auto standing, context_.database->FindGeneration(route_.view().name, route_.definition));
+  is_retired_ = !standing || standing->id != route_.generation;
+  if (!is_built_) MANX_TRY(context_.database->MarkBuilt(route_.view().name, route_.definition, route_.generation));
   complete_until_ = catch_up_->moment();
   is_built_ = true;
   catch_up_.reset();

@@ -32,6 +32,8 @@ class ViewTable {
   [[nodiscard]] const Route& route() const { return route_; }
   // Whether it has caught up with its topic once.
   [[nodiscard]] bool is_built() const { return is_built_; }
+  // Whether it has missed an erasure, so that the view must be opened again.
+  [[nodiscard]] bool is_retired() const { return is_retired_; }
   // It has every event that was acknowledged before this.
   [[nodiscard]] Instant complete_until() const { return complete_until_; }
   [[nodiscard]] std::string DescribeProgress() const;
@@ -45,6 +47,7 @@ class ViewTable {
   std::unique_ptr<kafka::Admin> flink_;
   std::optional<CatchUp> catch_up_;
   std::atomic<bool> is_built_;
+  std::atomic<bool> is_retired_ = false;
   std::atomic<Instant> complete_until_{};
   std::atomic<kafka::Offset> messages_left_ = 0;
   std::optional<Splitter> splitter_;

@@ -1,5 +1,7 @@
 #include "features/topics/dead_letters.h"
 
+#include <algorithm>
+
 #include "features/topics/messages.h"
 
 namespace manx::features {
@@ -27,7 +29,18 @@ void DeadLetters::Add(const kafka::Message& message, const Error& reason) {
 Status DeadLetters::Send(const cluster::Topics& topics, const std::string& stream, kafka::Publisher& publisher,
                          Metrics& metrics) const {
   if (letters_.empty()) return {};
-  MANX_TRY(publisher.PublishAndWait(DeadLetterTopicOf(topics, stream), letters_));
+  const std::string topic = DeadLetterTopicOf(topics, stream);
+  Status sent = publisher.PublishAndWait(topic, letters_);
+  // An operator may have made the topic, with a lower limit than Manx's.
+  if (!sent && sent.error().code == ErrorCode::kTooLarge) {
+    constexpr std::size_t kShortBytes = 4096;
+    std::vector<kafka::Outgoing> shortened = letters_;
+    for (kafka::Outgoing& letter : shortened) {
+      for (std::string* text : {&letter.key, &letter.value}) text->resize(std::min(text->size(), kShortBytes));
+    }
+    sent = publisher.PublishAndWait(topic, shortened);
+  }
+  MANX_TRY(sent);
   metrics.GetCounter("manx_kafka_dead_letters_total", "Bad messages that were set aside.", {{"stream", stream}})
       .Add(letters_.size());
   return {};

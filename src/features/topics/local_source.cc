@@ -22,8 +22,9 @@ constexpr std::size_t kPageBytes = std::size_t{4} << 20;
 // How far a topic has been read, as of one place in the stream's log.
 struct Bookmark {
   static Result<Bookmark> Load(storage::FileSystem& files, const storage::Path& file) {
-    MANX_ASSIGN(const std::string content, storage::ReadChecked(files, file));
-    ByteReader in(content);
+    const auto content = storage::ReadChecked(files, file);
+    if (!content) return Failure(content.error());
+    ByteReader in(*content);
     if (in.Fixed<char>() != kVersion) return Fail(ErrorCode::kCorrupt, "{} is of a newer format", file.string());
     Bookmark mark{in.Fixed<std::uint64_t>(), in.Varint()};
     while (!in.done()) {

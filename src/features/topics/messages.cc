@@ -95,6 +95,8 @@ Status MessageReader::Add(const kafka::Message& message) {
 }
 
 Status MessageReader::Add(std::string_view value, Time arrival, bool was_checked) {
+  if (value.size() > kValueBytesMax)
+    return InvalidArgument("a message may have {} bytes, and this has {}", kValueBytesMax, value.size());
   Buffer converted;
   MANX_ASSIGN(const std::string_view text, events::DecodeText(value, "", converted));
   events::TextCursor cursor{Trim(text)};

@@ -156,7 +156,7 @@ Product RunSearchIndex(const Work& work) {
     Erase(document, path);
     document[path] = spec.containers.size() == 1 ? Json(spec.containers.front()) : Json(spec.containers);
   }
-  if (!path.empty() && Member(document, path) == "")
+  if (!path.empty() && Member(document, path) == "")  // NOLINT(readability-container-size-empty): null is empty too.
     return Refuse(kInvalid, "the document's {} is empty once its variables are filled in", Quote(path));
   const std::string source = JsonText(document);
   if (source.find(TempPath(KeyOfAssembly(work.bench.order.id))) != std::string::npos)
