@@ -22,8 +22,13 @@ from pathlib import Path
 from scripts.changes import ROOT, LintError
 
 BUILD = ROOT / "build" / "release"
-TIDY = ["clang-tidy-19", "--quiet", "--load=build/release/libtidy_scope.so", "--checks=manx-own-code-only"]
+TIDY = ["clang-tidy-19", "--quiet", "--load=build/release/libtidy_scope.so"]
 PLUG_IN = Path("scripts/tidy_scope.cc")
+# Most of what a source takes is the parsing of these. The compiler still finds an include that a source lacks.
+COMMON_HEADERS = (
+    "algorithm array atomic charconv chrono cmath condition_variable deque filesystem functional future map memory mutex "
+    "numeric optional random set span string thread unordered_map variant vector fmt/format.h tl/expected.hpp"
+)
 UNUSED_RESULT_SECONDS_MAX = 30 * 86400
 
 
@@ -73,7 +78,7 @@ def _key(unit: Unit) -> str:
     program = Path(shutil.which(TIDY[0]) or TIDY[0])
     contents = sorted((str(path), _digest(path)) for path in unit.inputs)
     return hashlib.sha256(
-        json.dumps([TIDY, _digest(program), _digest(PLUG_IN), unit.flags, contents]).encode()
+        json.dumps([TIDY, COMMON_HEADERS, _digest(program), _digest(PLUG_IN), unit.flags, contents]).encode()
     ).hexdigest()
 
 
@@ -110,12 +115,24 @@ def _tidy(*arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _prove_that_faults_are_seen() -> None:
+def _precompile(folder: Path, name: str, headers: str) -> list[str]:
+    """Gives the arguments with which clang-tidy uses them."""
+    (folder / f"{name}.h").write_text("".join(f"#include <{header}>\n" for header in headers.split()))
+    flags = ["-std=c++20", "-O2", "-DNDEBUG", "-DFMT_SHARED", "-fpch-instantiate-templates", "-x", "c++-header"]
+    done = subprocess.run(
+        ["clang++-19", *flags, f"{name}.h", "-o", f"{name}.pch"], cwd=folder, capture_output=True, text=True
+    )
+    if done.returncode != 0:
+        raise LintError(f"the common headers could not be compiled:\n{done.stderr}")
+    return ["--extra-arg=-include-pch", f"--extra-arg={folder / name}.pch"]
+
+
+def _prove_that_faults_are_seen(precompiled: list[str]) -> None:
     """A plug-in that hid our own code as well would pass every file."""
     with tempfile.NamedTemporaryFile("w", suffix=".cc") as faulty:
         faulty.write("#include <cstddef>\nnamespace manx { int* Nothing() { return 0; } }\n")
         faulty.flush()
-        done = _tidy("--config-file=.clang-tidy", faulty.name, "--")
+        done = _tidy("--config-file=.clang-tidy", *precompiled, faulty.name, "--", "-std=c++20", "-O2")
     if "modernize-use-nullptr" not in done.stdout:
         raise LintError(f"clang-tidy missed a planted fault:\n{done.stdout}")
 
@@ -138,7 +155,21 @@ def check(files: set[Path], jobs: int) -> bool:
     units = [unit for unit in _scan(commands, jobs) if unit.inputs & files] if commands else []
     clean = not _report_unreachable(files, units)
 
-    _prove_that_faults_are_seen()
+    with tempfile.TemporaryDirectory() as folder:
+        return _check_units(units, Path(folder), jobs, started) and clean
+
+
+def _check_units(units: list[Unit], folder: Path, jobs: int, started: float) -> bool:
+    common = _precompile(folder, "common", COMMON_HEADERS)
+    for_tests = _precompile(folder, "tests", COMMON_HEADERS + " gmock/gmock.h gtest/gtest.h")
+
+    def tidy(unit: Unit) -> subprocess.CompletedProcess[str]:
+        fits = "-DFMT_SHARED" in unit.flags and "-pthread" not in unit.flags
+        precompiled = for_tests if unit.source.name.endswith("_test.cc") else common
+        return _tidy("-p", str(BUILD), *(precompiled if fits else []), str(ROOT / unit.source))
+
+    _prove_that_faults_are_seen(common)
+    clean = True
     results = CleanResults()
     keys = {unit: _key(unit) for unit in units}
     pending = [unit for unit in units if not results.holds(keys[unit])]
@@ -147,7 +178,7 @@ def check(files: set[Path], jobs: int) -> bool:
     pending.sort(key=lambda unit: len(unit.inputs), reverse=True)
     pool = ThreadPoolExecutor(jobs)
     try:
-        running = {pool.submit(_tidy, "-p", str(BUILD), str(ROOT / unit.source)): unit for unit in pending}
+        running = {pool.submit(tidy, unit): unit for unit in pending}
         for count, future in enumerate(as_completed(running), start=1):
             unit, done = running[future], future.result()
             print(f"[{count}/{len(pending)}] {unit.source}")

@@ -1,41 +1,46 @@
 // A plug-in that keeps clang-tidy's checks to our own declarations. Version 19 matches every system header too and
 // then discards what it found there, which takes most of its time.
-#include <clang-tidy/ClangTidyCheck.h>
-#include <clang-tidy/ClangTidyModule.h>
-#include <clang-tidy/ClangTidyModuleRegistry.h>
+//
+// It is the front end's plug-in rather than a check, so that it runs before every check, also those that walk the whole
+// file by themselves.
+#include <clang/AST/ASTConsumer.h>
+#include <clang/AST/ASTContext.h>
+#include <clang/Frontend/FrontendPluginRegistry.h>
 
+#include <memory>
+#include <string>
 #include <vector>
 
 namespace manx {
 namespace {
 
-class OwnCodeOnly : public clang::tidy::ClangTidyCheck {
+class OwnCodeOnly : public clang::ASTConsumer {
  public:
-  using ClangTidyCheck::ClangTidyCheck;
-
-  // The translation unit is matched before anything in it is visited.
-  void registerMatchers(clang::ast_matchers::MatchFinder* finder) override {
-    finder->addMatcher(clang::ast_matchers::translationUnitDecl(), this);
-  }
-
-  void check(const clang::ast_matchers::MatchFinder::MatchResult& result) override {
+  void HandleTranslationUnit(clang::ASTContext& context) override {
+    const clang::SourceManager& sources = context.getSourceManager();
     std::vector<clang::Decl*> own;
-    for (clang::Decl* declaration : result.Context->getTranslationUnitDecl()->decls()) {
-      const clang::SourceLocation place = result.SourceManager->getExpansionLoc(declaration->getLocation());
-      if (place.isValid() && !result.SourceManager->isInSystemHeader(place)) own.push_back(declaration);
+    // What a precompiled header holds is not ours, and stays on disk.
+    for (clang::Decl* declaration : context.getTranslationUnitDecl()->noload_decls()) {
+      const clang::SourceLocation place = sources.getExpansionLoc(declaration->getLocation());
+      if (place.isValid() && !sources.isInSystemHeader(place)) own.push_back(declaration);
     }
-    result.Context->setTraversalScope(own);
+    context.setTraversalScope(own);
   }
 };
 
-class Module : public clang::tidy::ClangTidyModule {
- public:
-  void addCheckFactories(clang::tidy::ClangTidyCheckFactories& factories) override {
-    factories.registerCheck<OwnCodeOnly>("manx-own-code-only");
+class Action : public clang::PluginASTAction {
+ protected:
+  std::unique_ptr<clang::ASTConsumer> CreateASTConsumer(clang::CompilerInstance& /*compiler*/,
+                                                        llvm::StringRef /*file*/) override {
+    return std::make_unique<OwnCodeOnly>();
   }
+  bool ParseArgs(const clang::CompilerInstance& /*compiler*/, const std::vector<std::string>& /*arguments*/) override {
+    return true;
+  }
+  ActionType getActionType() override { return AddBeforeMainAction; }
 };
 
-const clang::tidy::ClangTidyModuleRegistry::Add<Module> kRegistration("manx", "Skips system headers.");
+const clang::FrontendPluginRegistry::Add<Action> kRegistration("manx-own-code-only", "Skips system headers.");
 
 }  // namespace
 }  // namespace manx
