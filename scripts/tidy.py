@@ -26,8 +26,8 @@ TIDY = ["clang-tidy-19", "--quiet", "--load=build/release/libtidy_scope.so"]
 PLUG_IN = Path("scripts/tidy_scope.cc")
 # Most of what a source takes is the parsing of these. The compiler still finds an include that a source lacks.
 COMMON_HEADERS = (
-    "algorithm array atomic charconv chrono cmath condition_variable deque filesystem functional future map memory mutex "
-    "numeric optional random set span string thread unordered_map variant vector fmt/format.h tl/expected.hpp"
+    "algorithm array atomic charconv chrono cmath condition_variable deque filesystem functional future map memory "
+    "mutex numeric optional random set span string thread unordered_map variant vector fmt/format.h tl/expected.hpp"
 )
 UNUSED_RESULT_SECONDS_MAX = 30 * 86400
 
@@ -115,12 +115,12 @@ def _tidy(*arguments: str) -> subprocess.CompletedProcess[str]:
     )
 
 
-def _precompile(folder: Path, name: str, headers: str) -> list[str]:
+def _precompile(folder: Path, name: str, headers: str, *more: str) -> list[str]:
     """Gives the arguments with which clang-tidy uses them."""
     (folder / f"{name}.h").write_text("".join(f"#include <{header}>\n" for header in headers.split()))
     flags = ["-std=c++20", "-O2", "-DNDEBUG", "-DFMT_SHARED", "-fpch-instantiate-templates", "-x", "c++-header"]
     done = subprocess.run(
-        ["clang++-19", *flags, f"{name}.h", "-o", f"{name}.pch"], cwd=folder, capture_output=True, text=True
+        ["clang++-19", *more, *flags, f"{name}.h", "-o", f"{name}.pch"], cwd=folder, capture_output=True, text=True
     )
     if done.returncode != 0:
         raise LintError(f"the common headers could not be compiled:\n{done.stderr}")
@@ -161,7 +161,7 @@ def check(files: set[Path], jobs: int) -> bool:
 
 def _check_units(units: list[Unit], folder: Path, jobs: int, started: float) -> bool:
     common = _precompile(folder, "common", COMMON_HEADERS)
-    for_tests = _precompile(folder, "tests", COMMON_HEADERS + " gmock/gmock.h gtest/gtest.h")
+    for_tests = _precompile(folder, "tests", COMMON_HEADERS + " gmock/gmock.h gtest/gtest.h", "-DGTEST_HAS_PTHREAD=1")
 
     def tidy(unit: Unit) -> subprocess.CompletedProcess[str]:
         fits = "-DFMT_SHARED" in unit.flags and "-pthread" not in unit.flags
