@@ -4,6 +4,7 @@ import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 
+import feast_grpc
 import pytest
 import yaml
 from feature_reads import values
@@ -149,6 +150,14 @@ def test_without_the_database_cached_rows_are_marked_stale_and_the_rest_is_a_503
     judge = serve(CONFIG, now=str(NOW))
     nodes = cluster(CONFIG, TWO, str(NOW))
     nodes.config["cluster"]["cql"]["timeout"] = "2s"
+    nodes.nodes[0].arguments += feast_grpc.LISTEN
+
+    def grpc_mark():
+        with feast_grpc.connect(nodes.nodes[0]) as channel:
+            request = feast_grpc.request(["post:plays_all"], {"post": [1, 2, 3]})
+            _, call = channel.unary_unary(feast_grpc.ONLINE).with_call(request, timeout=60)
+            return dict(call.trailing_metadata()).get("manx-stale")
+
     with nodes.running():
         node = nodes.nodes[0]
         for server in (judge, node):
@@ -157,6 +166,7 @@ def test_without_the_database_cached_rows_are_marked_stale_and_the_rest_is_a_503
         nodes.await_readers()
         nodes.assert_answers(*cached)
         assert cached[0].ask(node).headers["Manx-Stale"] is None
+        assert grpc_mark() is None
 
         def is_marked():
             assert [question.ask(node).headers["Manx-Stale"] for question in cached] == ["true"] * 4
@@ -165,6 +175,7 @@ def test_without_the_database_cached_rows_are_marked_stale_and_the_rest_is_a_503
             for server in (judge, node):
                 server.post("/events/plays", plays(7)).ok()
             eventually(is_marked)
+            assert grpc_mark() == "true"
             body = {"features": ["post:plays_all"], "entities": {"post": [1, 999]}}
             for path in ("/features/get-online-features", "/features/matrix"):
                 reply = node.post(path, body)
