@@ -113,6 +113,8 @@ Result<std::vector<ConfigNode>> ConfigNode::Items() const {
   return items;
 }
 
+std::vector<ConfigNode> ConfigNode::OneOrMore() const { return is_list() ? *Items() : std::vector{*this}; }
+
 Result<std::string> ConfigNode::Text() const {
   if (!present()) return Invalid("a value is required");
   if (value_->kind != Kind::kScalar) return Invalid("expected a single value, but found {}", Describe(value_->kind));

@@ -40,6 +40,8 @@ class ConfigNode {
   // A map's children or a list's items, in the file's order. Empty when not present.
   [[nodiscard]] Result<std::vector<ConfigNode>> Entries() const;
   [[nodiscard]] Result<std::vector<ConfigNode>> Items() const;
+  // A list's items, or else this node alone, present or not.
+  [[nodiscard]] std::vector<ConfigNode> OneOrMore() const;
 
   // Each fails, saying that the key is required, when the node is not present.
   [[nodiscard]] Result<std::string> Text() const;

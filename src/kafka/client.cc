@@ -1,11 +1,11 @@
 #include "kafka/client.h"
 
 #include <array>
-#include <atomic>
 #include <future>
 #include <thread>
 
 #include "base/logging.h"
+#include "base/throttle.h"
 
 namespace manx::kafka {
 namespace {
@@ -56,10 +56,8 @@ Failure KafkaError(rd_kafka_resp_err_t error) {
 }
 
 void WarnSeldom(const char* message) {
-  static std::atomic<std::chrono::steady_clock::time_point> next;
-  const auto now = std::chrono::steady_clock::now();
-  auto due = next.load();
-  if (now >= due && next.compare_exchange_strong(due, now + kWarningInterval)) LogWarning("kafka: {}", message);
+  static Throttle throttle(kWarningInterval);
+  if (throttle.Admit()) LogWarning("kafka: {}", message);
 }
 
 PartitionList ListOf(const std::string& topic, const Offsets& offsets) {

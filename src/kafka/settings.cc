@@ -11,12 +11,8 @@ namespace {
 constexpr std::size_t kTopicBytesMax = 249;
 
 Result<std::string> ParseBrokers(const ConfigNode& node) {
-  std::vector<ConfigNode> items{node};
-  if (node.is_list()) {
-    MANX_ASSIGN(items, node.Items());
-  }
   std::string brokers;
-  for (const ConfigNode& item : items) {
+  for (const ConfigNode& item : node.OneOrMore()) {
     MANX_ASSIGN(const std::string broker, item.Text());
     if (!Trim(broker).empty()) brokers += (brokers.empty() ? "" : ",") + broker;
   }

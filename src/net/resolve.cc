@@ -11,10 +11,7 @@
 namespace manx::net {
 
 Result<std::vector<Address>> ParseHosts(const ConfigNode& node, std::uint16_t usual_port) {
-  std::vector<ConfigNode> items{node};
-  if (node.is_list()) {
-    MANX_ASSIGN(items, node.Items());
-  }
+  const std::vector<ConfigNode> items = node.OneOrMore();
   if (items.empty()) return node.Invalid("name at least one host, as HOST:PORT");
   std::vector<Address> hosts;
   for (const ConfigNode& item : items) {

@@ -46,12 +46,8 @@ Result<HostAndPort> ParseAddress(const ConfigNode& node, std::uint16_t port) {
 }
 
 Result<std::string> ParseDnsServers(const ConfigNode& node) {
-  std::vector<ConfigNode> items{node};
-  if (node.is_list()) {
-    MANX_ASSIGN(items, node.Items());
-  }
   std::string servers;
-  for (const ConfigNode& item : items) {
+  for (const ConfigNode& item : node.OneOrMore()) {
     MANX_ASSIGN(const auto server, ParseAddress(item, kDnsPort));
     const auto address = SocketAddress::Parse(server.host, server.port);
     if (!address) return item.Invalid("a DNS server needs an IP address, not the name {}", Quote(server.host));

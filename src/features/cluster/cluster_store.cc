@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/logging.h"
 #include "base/text.h"
 #include "events/api/stream_description.h"
 #include "features/cluster/erasing.h"
@@ -94,7 +93,7 @@ Result<ClusterStore::Tables> ClusterStore::Open(const std::shared_ptr<const Stor
   };
 
   // A file that changes only rankers or feeds is taken while Kafka and the database are away.
-  std::vector<Source> changed;
+  std::map<std::string, StreamFacts> changed;
   for (const events::StreamConfig& stream : config->streams) {
     const Source source = SourceOf(config, stream.name);
     const auto is_same = [&](const events::StreamConfig& old) {
@@ -103,7 +102,7 @@ Result<ClusterStore::Tables> ClusterStore::Open(const std::shared_ptr<const Stor
     const auto is_new = [&](const auto& plan) { return plan->view.stream == stream.name && !find_open(*plan, source); };
     if (!is_first && std::ranges::any_of(config_->streams, is_same) && std::ranges::none_of(config->views, is_new))
       continue;
-    MANX_TRY(CheckStream(*context_, changed.emplace_back(source), config->views));
+    MANX_ASSIGN(changed[source.name], CheckStream(*context_, source, config->views));
   }
 
   Tables tables;
@@ -115,7 +114,7 @@ Result<ClusterStore::Tables> ClusterStore::Open(const std::shared_ptr<const Stor
     }
     open.reader = std::make_shared<const TableReader>(readers_, plan, open.table->route().table);
   }
-  for (const Source& source : changed) MANX_TRY(RememberStream(*context_, source));
+  for (const auto& [source, facts] : changed) MANX_TRY(context_->database->WriteFacts(source, facts));
   return tables;
 }
 

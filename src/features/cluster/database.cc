@@ -239,6 +239,13 @@ Result<kafka::Offsets> Database::ReadPlaces(const std::string& reader) {
   return places;
 }
 
+Status Database::Resume(const std::string& reader, kafka::Offsets& partitions) {
+  if (partitions.empty()) return {};
+  MANX_ASSIGN(const kafka::Offsets places, ReadPlaces(reader));
+  for (auto& [partition, place] : partitions) place = kafka::OffsetOf(places, partition);
+  return {};
+}
+
 Status Database::WriteProgress(const std::string& reader, kafka::Partition partition, const ReaderState& progress) {
   Buffer state;
   PutSigned(state, progress.next);

@@ -92,6 +92,8 @@ class Database {
 
   Result<std::map<kafka::Partition, ReaderState>> ReadProgress(const std::string& reader);
   Result<kafka::Offsets> ReadPlaces(const std::string& reader);
+  // Sets each of `partitions` to the reader's place in it.
+  Status Resume(const std::string& reader, kafka::Offsets& partitions);
   Status WriteProgress(const std::string& reader, kafka::Partition partition, const ReaderState& progress);
 
   // The messages that do not count: bad ones and duplicates. The result may hold others than those asked for.

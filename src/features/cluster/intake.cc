@@ -44,12 +44,7 @@ Intake::Intake(const ClusterContext& context, Source source)
                                              {{"stream", source_.stream->name}})),
       reader_(context.topics().settings, OptionsOf(context, source_), *this, *context.admin, context.metrics) {}
 
-Status Intake::Begin(kafka::Offsets& partitions) {
-  if (partitions.empty()) return {};
-  MANX_ASSIGN(const kafka::Offsets places, context_.database->ReadPlaces(source_.name));
-  for (auto& [partition, place] : partitions) place = kafka::OffsetOf(places, partition);
-  return {};
-}
+Status Intake::Begin(kafka::Offsets& partitions) { return context_.database->Resume(source_.name, partitions); }
 
 Status Intake::Take(const kafka::Run& run) {
   std::set<kafka::Offset> dropped;

@@ -30,12 +30,7 @@ Splitter::Splitter(const ClusterContext& context, const Route& route, std::funct
       reader_(context.topics().settings, {"split:" + route.view().name, route.split_topic, route.splitter, true}, *this,
               *context.admin, context.metrics) {}
 
-Status Splitter::Begin(kafka::Offsets& partitions) {
-  if (partitions.empty()) return {};
-  MANX_ASSIGN(const kafka::Offsets places, context_.database->ReadPlaces(route_.splitter));
-  for (auto& [partition, place] : partitions) place = kafka::OffsetOf(places, partition);
-  return {};
-}
+Status Splitter::Begin(kafka::Offsets& partitions) { return context_.database->Resume(route_.splitter, partitions); }
 
 Status Splitter::Take(const kafka::Run& run) {
   Shuffle whole(route_);

@@ -9,8 +9,8 @@
 
 namespace manx::features {
 
-Status CheckStream(const ClusterContext& context, const Source& source,
-                   std::span<const std::shared_ptr<const Plan>> views) {
+Result<StreamFacts> CheckStream(const ClusterContext& context, const Source& source,
+                                std::span<const std::shared_ptr<const Plan>> views) {
   const events::StreamConfig& stream = *source.stream;
   const auto refuse = [&](std::string_view cause) {
     return Fail(ErrorCode::kConflict, "the stream {}: {}; to start afresh, give it a new name or topic",
@@ -24,7 +24,8 @@ Status CheckStream(const ClusterContext& context, const Source& source,
   MANX_TRY(EnsureTopics(context.topics(), stream, *context.admin));
 
   MANX_ASSIGN(const auto facts, context.database->ReadFacts(source.name));
-  if (!facts || kafka::Distance({}, ends) == 0) return {};
+  StreamFacts next{stream.time_field, stream.fields};
+  if (!facts || kafka::Distance({}, ends) == 0) return next;
   if (stream.time_field != facts->time_field) {
     return refuse(fmt::format("`time` cannot change, since the messages in its topic have {}",
                               facts->time_field.empty() ? "none" : "theirs in " + Quote(facts->time_field)));
@@ -35,20 +36,12 @@ Status CheckStream(const ClusterContext& context, const Source& source,
     // Other producers' messages may have fields that Manx was never told of.
     if (plan->view.is_pushed()) MANX_TRY(CheckKey(plan->view, facts->fields));
   }
-  return {};
-}
-
-Status RememberStream(const ClusterContext& context, const Source& source) {
-  MANX_ASSIGN(const auto facts, context.database->ReadFacts(source.name));
-  MANX_ASSIGN(const kafka::Offsets ends, context.eager_admin->Ends(source.topic));
-  StreamFacts next{source.stream->time_field, source.stream->fields};
   // A field that no view reads may be narrowed, but what is stored keeps its type.
   std::erase_if(next.fields, [&](const Field& field) {
-    return facts && kafka::Distance({}, ends) > 0 && std::ranges::any_of(facts->fields, [&](const Field& stored) {
-             return stored.name == field.name && !events::CheckWidening(stored.type, field);
-           });
+    const auto stored = std::ranges::find(facts->fields, field.name, &Field::name);
+    return stored != facts->fields.end() && !events::CheckWidening(stored->type, field);
   });
-  return context.database->WriteFacts(source.name, next);
+  return next;
 }
 
 }  // namespace manx::features

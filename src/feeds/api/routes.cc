@@ -1,12 +1,12 @@
 #include "feeds/api/routes.h"
 
-#include <atomic>
 #include <chrono>
 #include <utility>
 
 #include "base/json_reader.h"
 #include "base/logging.h"
 #include "base/text.h"
+#include "base/throttle.h"
 #include "feeds/api/reply.h"
 #include "feeds/api/request.h"
 #include "feeds/impressions.h"
@@ -24,15 +24,12 @@ class Alarm {
 
   void Raise(std::string_view feed, std::string_view message, std::uint64_t count = 1) {
     counter_.Add(count);
-    const auto now = std::chrono::steady_clock::now();
-    auto quiet_until = quiet_until_.load();
-    if (now >= quiet_until && quiet_until_.compare_exchange_strong(quiet_until, now + std::chrono::minutes(1)))
-      LogWarning("feed {}: {}", Quote(feed), message);
+    if (throttle_.Admit()) LogWarning("feed {}: {}", Quote(feed), message);
   }
 
  private:
   Counter& counter_;
-  std::atomic<std::chrono::steady_clock::time_point> quiet_until_{};
+  Throttle throttle_{std::chrono::minutes(1)};
 };
 
 // A reply that may wait for its page's events to reach the disk.
