@@ -89,7 +89,9 @@ def test_through_kafka_while_writers_the_broker_and_the_database_are_killed(
             question.ask(nodes.serving[0])
 
 
-def test_through_flink_while_it_and_a_writer_are_killed(cluster, tmp_path, ratings, questions):
+def test_through_flink_while_it_a_node_the_broker_and_the_database_are_killed(
+    cluster, broker, database, tmp_path, ratings, questions
+):
     nodes = cluster(CONFIG.read_text(), THREE, NOW)
     nodes.config["cluster"]["kafka"]["flink"] = ["ratings"]
 
@@ -108,6 +110,9 @@ def test_through_flink_while_it_and_a_writer_are_killed(cluster, tmp_path, ratin
         with jobs.down():
             nodes.nodes[1].start()
             nodes.topics.send("ratings", ratings[80_000:])
+        for server in (broker, database):
+            with server.down():
+                pass
         nodes.assert_answers(*questions)
         assert merged("event") == 0
         assert 0 < merged("tile") < 0.8 * len(ratings)
