@@ -44,6 +44,8 @@ x-parts:
   - &change_responses
     <<: *write_failures
     "200": {description: On disk and served., content: {application/json: {schema: {$ref: "#/components/schemas/Saved"}}}}
+  - &stale
+    Manx-Stale: {schema: {const: "true"}, description: "Only in a cluster, when recent events may be missing."}
   - &probe
     description: It does.
     content: {application/json: {schema: {type: object, required: [status], properties: {status: {const: ok}}}}}
@@ -209,7 +211,10 @@ paths:
             example: {features: ["movie:*"], entities: {movieId: [1, 2]}}
       responses:
         <<: *failures
-        "200": {description: "A NumPy .npy file of `<f4`, with NaN for null.", content: {application/octet-stream: {}}}
+        "200":
+          description: A NumPy .npy file of `<f4`, with NaN for null.
+          headers: *stale
+          content: {application/octet-stream: {}}
   /features/views:
     get:
       tags: [features]
@@ -246,6 +251,7 @@ paths:
         <<: *failures
         "200":
           description: Tiles come oldest first. One with no start holds all that is before its end.
+          headers: *stale
           content:
             application/json:
               schema:
@@ -328,6 +334,7 @@ paths:
         <<: *failures
         "200":
           description: Best first, ties in the order sent, null scores last.
+          headers: *stale
           content:
             application/json:
               schema:
@@ -383,7 +390,10 @@ paths:
             example: {user: "7", context: {hour: 21}, top: 1, explain: true}
       responses:
         <<: *failures
-        "200": {description: One page., content: {application/json: {schema: {$ref: "#/components/schemas/FeedPage"}}}}
+        "200":
+          description: One page.
+          headers: *stale
+          content: {application/json: {schema: {$ref: "#/components/schemas/FeedPage"}}}
 
   /access/changes:
     post:
