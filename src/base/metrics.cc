@@ -30,8 +30,8 @@ constexpr std::array<std::int64_t, 19> kUsualBoundsMicros{
     25,     50,      100,     250,     500,       1'000,     2'500,     5'000,      10'000,    25'000,
     50'000, 100'000, 250'000, 500'000, 1'000'000, 2'500'000, 5'000'000, 10'000'000, 30'000'000};
 
-using Series = std::variant<Counter, Gauge, Histogram>;
-constexpr std::array<std::string_view, 3> kTypeNames{"counter", "gauge", "histogram"};
+using Series = std::variant<Counter, Gauge, Age, Histogram>;
+constexpr std::array<std::string_view, 4> kTypeNames{"counter", "gauge", "gauge", "histogram"};
 
 struct Family {
   std::string help;
@@ -135,12 +135,22 @@ Gauge& Metrics::GetGauge(std::string_view name, std::string_view help, const Lab
   return state_->Get<Gauge>(name, help, labels);
 }
 
+Age& Metrics::GetAge(std::string_view name, std::string_view help, const Labels& labels) {
+  return state_->Get<Age>(name, help, labels);
+}
+
 Histogram& Metrics::GetHistogram(std::string_view name, std::string_view help, const Labels& labels) {
   return state_->Get<Histogram>(name, help, labels);
 }
 
 std::string Metrics::Render(Buckets buckets) const {
   std::string text = RenderProcess(state_->started);
+  const auto add_age = [&](const std::string& name, const std::string& labels, const Age& age) {
+    const Age::Instant since = age.since_.load(std::memory_order_relaxed);
+    if (since == Age::Instant()) return;
+    const auto millis = std::chrono::ceil<std::chrono::milliseconds>(std::chrono::steady_clock::now() - since);
+    text += Sample(name, labels, millis.count());
+  };
   const auto add_histogram = [&](const std::string& name, const std::string& labels, const Histogram& histogram) {
     std::uint64_t count = 0;
     for (std::size_t bucket = 0; bucket < Histogram::kBuckets; ++bucket) {
@@ -166,6 +176,7 @@ std::string Metrics::Render(Buckets buckets) const {
     for (const auto& [labels, series] : family.by_labels) {
       if (const auto* counter = std::get_if<Counter>(&series)) text += Sample(name, labels, counter->value());
       if (const auto* gauge = std::get_if<Gauge>(&series)) text += Sample(name, labels, gauge->value());
+      if (const auto* age = std::get_if<Age>(&series)) add_age(name, labels, *age);
       if (const auto* histogram = std::get_if<Histogram>(&series)) add_histogram(name, labels, *histogram);
     }
   }

@@ -33,6 +33,20 @@ class Gauge {
   std::atomic<std::int64_t> value_{0};
 };
 
+// A gauge of the milliseconds since a moment. It is worked out when read, so it grows while its owner is stuck.
+class Age {
+ public:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  void CountFrom(Instant moment) { since_.store(moment, std::memory_order_relaxed); }
+  // It is left out of the text until it counts again.
+  void Hide() { CountFrom({}); }
+
+ private:
+  friend class Metrics;
+  std::atomic<Instant> since_{};
+};
+
 // Durations, exported in seconds.
 class Histogram {
  public:
@@ -57,6 +71,7 @@ class Metrics {
 
   Counter& GetCounter(std::string_view name, std::string_view help, const Labels& labels = {});
   Gauge& GetGauge(std::string_view name, std::string_view help, const Labels& labels = {});
+  Age& GetAge(std::string_view name, std::string_view help, const Labels& labels = {});
   Histogram& GetHistogram(std::string_view name, std::string_view help, const Labels& labels = {});
 
   // A histogram shows 20 buckets, or when `fine` ten for each power of ten, less the runs of empty ones.

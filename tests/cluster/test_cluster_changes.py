@@ -74,6 +74,7 @@ def test_a_view_that_returns_is_built_afresh_after(cluster, database, meanwhile)
         assert_counts(node, [1, 1])
         nodes.config["views"]["w"] = nodes.config["views"].pop("v")
         nodes.reload()[0].ok()
+        assert 'manx_view_lag_milliseconds{view="v"}' not in node.get("/metrics").text
         if meanwhile == "erasure":
             node.request("DELETE", "/features/entities", {"entities": {"user": ["bob"]}}).ok()
         else:
@@ -84,6 +85,7 @@ def test_a_view_that_returns_is_built_afresh_after(cluster, database, meanwhile)
         nodes.config["views"]["v"] = nodes.config["views"].pop("w")
         assert "v:n_all" in nodes.reload()[0].ok()["rebuilding"]
         assert_counts(node, [1, int(meanwhile != "erasure")])
+        assert node.metric('manx_view_lag_milliseconds{view="v"}') > 0
 
 
 def test_an_erasure_reaches_a_view_that_only_another_node_has_yet(cluster):

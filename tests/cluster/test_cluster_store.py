@@ -2,6 +2,7 @@
 
 import random
 import re
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import feast_grpc
@@ -187,6 +188,16 @@ def test_without_the_database_cached_rows_are_marked_stale_and_the_rest_is_a_503
                 == 503
             )
         nodes.assert_answers(*questions(judge))
+
+
+@pytest.mark.parametrize("server", ["database", "broker"])
+def test_the_lag_grows_while_a_server_hangs(cluster, request, server):
+    with cluster(CONFIG).running() as nodes:
+        nodes.await_readers()
+        with request.getfixturevalue(server).frozen():
+            time.sleep(3)
+            assert nodes.nodes[0].metric('manx_view_lag_milliseconds{view="post"}') >= 2900
+        nodes.await_readers()
 
 
 def test_a_node_starts_without_the_broker_and_refuses_writes_clearly(cluster, broker):

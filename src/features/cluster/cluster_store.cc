@@ -179,6 +179,11 @@ void ClusterStore::Publish() {
     for (const auto& [view, open] : *tables) all->push_back(open);
   }
   const auto old = all_.exchange(all);
+  for (const OpenTable& open : *old) {
+    const std::string& view = open.table->route().view().name;
+    const auto shares_series = [&](const OpenTable& kept) { return kept.table->route().view().name == view; };
+    if (std::ranges::none_of(*all, shares_series)) open.table->HideLag();
+  }
   publish_(std::make_shared<const Catalog>(std::move(catalog)));
   if (!roles_.writer || open_failure_.load()) return;
   // A request may be the last to hold a table, and must not be the one to wait for its threads.

@@ -61,7 +61,11 @@ Result<bool> IsBroken(const ClusterContext& context, const Route& route, bool is
 }  // namespace
 
 ViewTable::ViewTable(const ClusterContext& context, Route route, bool is_built)
-    : context_(context), route_(std::move(route)), is_built_(is_built) {}
+    : context_(context),
+      route_(std::move(route)),
+      lag_(context.metrics.GetAge("manx_view_lag_milliseconds", "The table has every event older than this.",
+                                  {{"view", route_.view().name}})),
+      is_built_(is_built) {}
 
 Result<std::shared_ptr<ViewTable>> ViewTable::Open(const ClusterContext& context, std::shared_ptr<const Plan> plan,
                                                    Source source) {
@@ -113,12 +117,7 @@ void ViewTable::StopWriting() {
 
 Status ViewTable::Watch() {
   const Instant now = std::chrono::steady_clock::now();
-  const auto lag =
-      std::chrono::duration_cast<std::chrono::milliseconds>(now - std::max(opened_, complete_until_.load()));
-  context_.metrics
-      .GetGauge("manx_view_lag_milliseconds", "The table has every event older than this.",
-                {{"view", route_.view().name}})
-      .Set(lag.count());
+  lag_.CountFrom(std::max(opened_, complete_until_.load()));
   if (!catch_up_ && now < complete_until_.load() + kCatchUpInterval) return {};
   if (!catch_up_) catch_up_.emplace(context_, route_, flink_.get());
   MANX_ASSIGN(const bool has_caught_up, catch_up_->Look());

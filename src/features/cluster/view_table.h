@@ -27,6 +27,8 @@ class ViewTable {
   void StopWriting();
   // Call it several times a second.
   Status Watch();
+  // For a view that is gone, whose lag would otherwise grow for ever.
+  void HideLag() { lag_.Hide(); }
 
   // Any thread may call the rest.
   [[nodiscard]] const Route& route() const { return route_; }
@@ -43,6 +45,7 @@ class ViewTable {
 
   const ClusterContext& context_;
   const Route route_;
+  Age& lag_;
   const Instant opened_ = std::chrono::steady_clock::now();
   std::unique_ptr<kafka::Admin> flink_;
   std::optional<CatchUp> catch_up_;
