@@ -82,8 +82,9 @@ def main() -> int:
         help=f"how long users browse (default: until Ctrl-C on a terminal, and otherwise {UNWATCHED_SECONDS})",
     )
     options = parser.parse_args()
-    # These unwind as Ctrl-C does, so that the server and the scratch folder go with us.
-    for number in (signal.SIGTERM, signal.SIGHUP):
+    # Each unwinds, so that the server and the scratch folder go with us. A script's background job starts with SIGINT
+    # ignored, but the server stops on it all the same.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
     try:
         with (

@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.request import ProxyHandler, build_opener
 
+import pytest
+
 HERE = Path(__file__).resolve().parent
 DEMO = [sys.executable, str(HERE / "demo.py"), str(HERE.parents[1] / "build" / "release" / "manx")]
 CURL_CANNOT_CONNECT = 7
@@ -38,10 +40,13 @@ def test_without_a_terminal_it_ends_and_leaves_nothing_behind(tmp_path: Path) ->
     assert list(tmp_path.iterdir()) == []
 
 
-def test_on_a_terminal_users_browse_until_ctrl_c() -> None:
+@pytest.mark.parametrize(
+    "launcher", [[], ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]], ids=["plain", "inheriting an ignored SIGINT"]
+)
+def test_on_a_terminal_users_browse_until_ctrl_c(launcher: list[str]) -> None:
     screen, terminal = pty.openpty()
     with (
-        subprocess.Popen(DEMO, stdin=terminal, stdout=terminal, process_group=0) as demo,
+        subprocess.Popen([*launcher, *DEMO], stdin=terminal, stdout=terminal, process_group=0) as demo,
         open(screen, "rb", 0) as shown,
     ):
         os.close(terminal)
