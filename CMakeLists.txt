@@ -12,20 +12,22 @@ manx_folder(net USES manx_base Boost::headers ZLIB::ZLIB CURL::libcurl OpenSSL::
 manx_folder(storage USES manx_base PkgConfig::rocksdb)
 manx_folder(kafka USES manx_base PkgConfig::rdkafka)
 manx_folder(cql USES manx_net OpenSSL::SSL)
-manx_folder(cluster USES manx_cql manx_kafka)
+manx_folder(postgres USES manx_base PkgConfig::pq)
+target_include_directories(manx_postgres SYSTEM PRIVATE ${pq_INCLUDE_DIRS})
+manx_folder(cluster USES manx_cql manx_kafka manx_postgres)
 manx_folder(events USES manx_net ICU::uc ZLIB::ZLIB)
 manx_folder(expr USES manx_base PkgConfig::hwy)
 manx_folder(rank USES manx_cluster manx_expr manx_net)
 manx_folder(features USES manx_cluster manx_events manx_expr manx_net manx_storage)
 manx_folder(experiments USES manx_cluster manx_events manx_expr manx_net manx_storage PkgConfig::cares
                              PkgConfig::pcre2)
-manx_folder(access USES manx_net manx_storage)
+manx_folder(access USES manx_net manx_postgres manx_storage)
 manx_folder(search USES manx_net manx_storage ICU::uc PkgConfig::hwy PkgConfig::zstd)
 # Only the encoder links the decoders of users' files.
 manx_folder(media_common FROM media/common media/spec USES manx_net nlohmann_json::nlohmann_json)
 manx_folder(encoder FROM media/encoder USES manx_media_common PkgConfig::codecs)
-manx_folder(media WITHOUT common spec encoder USES manx_events manx_media_common manx_storage PkgConfig::pcre2
-                                                   pugixml::pugixml)
+manx_folder(media WITHOUT common spec encoder USES manx_events manx_media_common manx_postgres manx_storage
+                                                   PkgConfig::pcre2 pugixml::pugixml)
 manx_folder(load USES manx_events manx_net OpenSSL::SSL)
 manx_folder(feeds USES manx_experiments manx_features manx_rank manx_search)
 manx_folder(app USES manx_access manx_feeds manx_load manx_media)

@@ -18,11 +18,14 @@ pkg_check_modules(codecs REQUIRED IMPORTED_TARGET vips-cpp libjpeg libexif lcms2
 pkg_check_modules(hwy REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(jemalloc REQUIRED IMPORTED_TARGET jemalloc)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+pkg_check_modules(pq REQUIRED IMPORTED_TARGET libpq)
 pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET protobuf-lite)
 pkg_check_modules(pcre2 REQUIRED IMPORTED_TARGET libpcre2-8 libpcre2-16)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET rdkafka)
 pkg_check_modules(rocksdb REQUIRED IMPORTED_TARGET rocksdb)
 pkg_check_modules(zstd REQUIRED IMPORTED_TARGET libzstd)
+# libpq's headers are for src/postgres alone.
+set_property(TARGET PkgConfig::pq PROPERTY INTERFACE_INCLUDE_DIRECTORIES "")
 # RocksDB's description asks for C++17, which would override our standard.
 set_property(TARGET PkgConfig::rocksdb PROPERTY INTERFACE_COMPILE_OPTIONS "")
 

@@ -5,7 +5,7 @@
 BUILD_PACKAGES=(
   ccache cmake g++ mold ninja-build pkgconf protobuf-compiler tzdata
   libboost1.81-dev libc-ares-dev libcctz-dev libcli11-dev libcurl4-openssl-dev libexpected-dev libfast-float-dev
-  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libicu-dev libjemalloc-dev libnghttp2-dev libpcre2-dev
+  libfmt-dev libgmock-dev libgtest-dev libhwy-dev libicu-dev libjemalloc-dev libnghttp2-dev libpcre2-dev libpq-dev
   libprotobuf-dev librdkafka-dev librocksdb-dev libsimdjson-dev libssl-dev libxxhash-dev libyaml-cpp-dev libzstd-dev zlib1g-dev
   ffmpeg fonts-dejavu-core libarchive-dev libavformat-dev libexif-dev libjpeg62-turbo-dev liblcms2-dev libmagic-dev libpugixml-dev
   libswscale-dev libvips-dev nlohmann-json3-dev

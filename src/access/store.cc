@@ -161,7 +161,8 @@ struct Store::State {
   std::thread writer;
 };
 
-Store::Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics)
+Store::Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics,
+             postgres::Database* /*database*/)
     : state_(std::make_unique<State>(config, queued_max, files, metrics)) {}
 
 Store::~Store() { Close(); }

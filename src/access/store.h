@@ -24,6 +24,10 @@
 #include "base/result.h"
 #include "storage/file_system.h"
 
+namespace manx::postgres {
+class Database;
+}  // namespace manx::postgres
+
 namespace manx::access {
 
 // Between Open() and Close(), safe to call from any thread. A `user` is a name without "user:".
@@ -34,7 +38,8 @@ class Store {
   using Exported = std::function<void(std::uint64_t revision, std::vector<Change> changes)>;
 
   // At most `queued_max` lists and exports wait. `files` and `metrics` must outlive the store.
-  Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics);
+  Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics,
+        postgres::Database* database = nullptr);
   ~Store();
 
   // Loads the graph from `folder`, which is created if missing.

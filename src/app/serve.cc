@@ -24,6 +24,7 @@
 #include "feeds/api/routes.h"
 #include "media/service.h"
 #include "net/server.h"
+#include "postgres/database.h"
 #include "search/service.h"
 #include "storage/data_folder.h"
 
@@ -54,9 +55,7 @@ Status Serve(const ServeOptions& options) {
   Signals signals;
 
   MANX_ASSIGN(const Config config, LoadConfig(options.config));
-  if (!config.cluster.cql && !(options.roles.serve && options.roles.writer))
-    return InvalidArgument(
-        "--roles divides the work of a cluster, and cluster.cql is not set; one machine has every role");
+  MANX_TRY(options.roles.Check(config.cluster));
   if (config.telemetry.json_log) LogAsJson();
   if (options.realtime) MANX_TRY(MakeLoopsRealtime());
   // Before the data folder is made.
@@ -66,9 +65,12 @@ Status Serve(const ServeOptions& options) {
   Metrics metrics;
   metrics.GetGauge("manx_build_info", "Always 1; the label has the version.", {{"version", MANX_VERSION}}).Set(1);
   std::unique_ptr<storage::File> data_lock;
+  const auto database =
+      config.cluster.postgres ? std::make_unique<postgres::Database>(*config.cluster.postgres, metrics) : nullptr;
   std::unique_ptr<net::Server> server;  // Declared early, since the pool and the services hold its exchanges.
   // In a cluster, a worker mostly waits for other machines.
-  const std::size_t workers = options.threads * (config.cluster.cql ? kWaitersPerCore : 1);
+  const std::size_t workers =
+      options.threads * (config.cluster.cql || config.cluster.has_opensearch ? kWaitersPerCore : 1);
   WorkPool pool("work", workers, config.limits.queued_max, metrics, config.limits.queue_wait_max);
   MANX_ASSIGN(const auto features, FeatureService::Create(config, options.roles, workers, clock, pool, metrics));
   MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
@@ -77,18 +79,22 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(auto media_config, media::Config::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
+  // A node that answers no request follows neither flags nor grants, and so holds up no change of them.
+  postgres::Database* const followed = options.roles.serve ? database.get() : nullptr;
   const auto live_features = LiveFeaturesOf(*features, clock);
-  MANX_ASSIGN(const auto experiments, experiments::Service::Create(std::move(experiments_config),
-                                                                   {files, clock, config.limits, pool, metrics,
-                                                                    EventStreamsOf(*features), *live_features},
-                                                                   options.data));
-  access::Store graph(access_config, config.limits.queued_max, files, metrics);
+  MANX_ASSIGN(const auto experiments,
+              experiments::Service::Create(
+                  std::move(experiments_config),
+                  {files, clock, config.limits, pool, metrics, EventStreamsOf(*features), *live_features, followed},
+                  options.data));
+  access::Store graph(access_config, config.limits.queued_max, files, metrics, followed);
   const GraphPermissions permissions(graph);
   MANX_ASSIGN(
       const auto search,
       search::Service::Create(search_config, {files, clock, config.limits, pool, metrics, permissions}, options.data));
   const auto indexes = IndexesOf(*search);
-  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics, *indexes);
+  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics, *indexes,
+                       {database.get(), options.roles.serve, options.roles.encoder});
 
   net::Router router;
   AddClockRoute(router, clock, config.limits);

@@ -74,7 +74,8 @@ Status ParseSpan(const ConfigNode& node, Duration least, Duration& span) {
 
 Result<Config> Config::Parse(const ConfigNode& root) {
   const ConfigNode node = root["cluster"];
-  MANX_TRY(node.AllowKeys({"peers", "replicas", "key", "staleness", "lag_max", "kafka", "cql"}));
+  MANX_TRY(node.AllowKeys(
+      {"peers", "replicas", "key", "staleness", "lag_max", "kafka", "cql", "postgres", "opensearch", "s3"}));
   Config config;
   if (node["cql"].present()) {
     MANX_ASSIGN(config.cql, cql::Config::Parse(node["cql"]));
@@ -84,6 +85,11 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   if (node["kafka"].present()) {
     MANX_ASSIGN(config.kafka, ParseTopics(node["kafka"], config, root));
   }
+  if (node["postgres"].present()) {
+    MANX_ASSIGN(config.postgres, postgres::Config::Parse(node["postgres"]));
+  }
+  config.has_opensearch = node["opensearch"].present();
+  config.has_s3 = node["s3"].present();
   if (node["peers"].present()) {
     MANX_ASSIGN(config.peers, net::ParseHosts(node["peers"], net::Address().port));
     if (!config.cql) return node["peers"].Invalid("peers share the tiles in a database, so this needs cluster.cql too");
@@ -99,17 +105,29 @@ Result<Config> Config::Parse(const ConfigNode& root) {
 
 Result<Roles> Roles::Parse(const std::string& text) {
   static const std::array<std::string, 3> kNames{"serve", "writer", "encoder"};
-  Roles roles{false, false};
+  Roles roles{false, false, false};
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view name = Trim(net::TakeUntil(rest, ','));
     if (std::ranges::count(kNames, name) == 0)
       return InvalidArgument("there is no role {}{}", Quote(name), Suggest(name, kNames));
     roles.serve |= name == "serve";
     roles.writer |= name == "writer";
+    roles.encoder |= name == "encoder";
   }
-  if (!roles.serve && !roles.writer)
-    return InvalidArgument("name serve or writer; a node encodes only the uploads that it serves");
+  if (!roles.serve && !roles.writer && !roles.encoder) return InvalidArgument("name serve, writer or encoder");
   return roles;
+}
+
+Status Roles::Check(const Config& config) const {
+  const bool shares_media = config.has_s3 && config.postgres;
+  if (!config.cql && !shares_media && !(serve && writer)) {
+    return InvalidArgument(
+        "--roles divides the work of a cluster, and cluster.cql is not set, nor cluster.s3 with cluster.postgres; one "
+        "machine has every role");
+  }
+  if (serve || (writer && config.cql) || (encoder && shares_media)) return {};
+  return InvalidArgument("--roles leaves this node no work: {}",
+                         writer ? "a writer needs cluster.cql" : "an encoder needs cluster.s3 and cluster.postgres");
 }
 
 }  // namespace manx::cluster

@@ -12,6 +12,7 @@
 
 #include "cql/config.h"
 #include "kafka/settings.h"
+#include "postgres/config.h"
 
 namespace manx::cluster {
 
@@ -36,14 +37,22 @@ struct Config {
   Duration lag_max = std::chrono::minutes(1);
   std::optional<Topics> kafka;
   std::optional<cql::Config> cql;  // Never without `kafka`.
+  std::optional<postgres::Config> postgres;
+  // Search and media read these two themselves.
+  bool has_opensearch = false;
+  bool has_s3 = false;
 };
 
 struct Roles {
   // Names with commas between them.
   static Result<Roles> Parse(const std::string& text);
 
+  // Fails when `config` gives a node with these roles nothing to do, or needs a role that it lacks.
+  [[nodiscard]] Status Check(const Config& config) const;
+
   bool serve = true;
   bool writer = true;
+  bool encoder = true;
 };
 
 }  // namespace manx::cluster

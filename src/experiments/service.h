@@ -14,6 +14,10 @@
 #include "net/http.h"
 #include "storage/file_system.h"
 
+namespace manx::postgres {
+class Database;
+}  // namespace manx::postgres
+
 namespace manx::experiments {
 
 struct SdkContext;
@@ -27,6 +31,7 @@ struct ServiceContext {
   Metrics& metrics;
   FindEventStream find_stream;
   const LiveFeatures& features;
+  postgres::Database* database;  // Null on one machine.
 };
 
 class Service {

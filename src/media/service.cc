@@ -20,7 +20,7 @@ struct Service::Parts {
 };
 
 Service::Service(Config config, std::size_t cores, const Path& folder, storage::FileSystem& files, Metrics& metrics,
-                 Indexes& indexes)
+                 Indexes& indexes, Duties /*duties*/)
     : parts_(std::make_unique<Parts>(std::move(config), cores, folder, files, metrics)) {
   parts_->workshop.indexes = &indexes;
 }

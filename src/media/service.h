@@ -9,13 +9,24 @@
 #include "net/http.h"
 #include "storage/file_system.h"
 
+namespace manx::postgres {
+class Database;
+}  // namespace manx::postgres
+
 namespace manx::media {
+
+// What this node does in a cluster.
+struct Duties {
+  postgres::Database* database = nullptr;  // Null on one machine.
+  bool uploads = true;
+  bool encodes = true;
+};
 
 class Service {
  public:
   // Touches no disk. `folder` is the service's own, within the data folder. `indexes` must outlive it.
   Service(Config config, std::size_t cores, const storage::Path& folder, storage::FileSystem& files, Metrics& metrics,
-          Indexes& indexes);
+          Indexes& indexes, Duties duties);
   ~Service();
 
   void AddRoutes(net::Router& router);

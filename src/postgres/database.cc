@@ -1,0 +1,96 @@
+#include "postgres/database.h"
+
+#include <utility>
+
+namespace manx::postgres {
+namespace {
+
+using std::chrono::steady_clock;
+
+constexpr std::chrono::milliseconds kPauseBetweenTries{50};
+
+}  // namespace
+
+Database::Database(Config config, Metrics& metrics)
+    : config_(std::move(config)),
+      up_(metrics.GetGauge("manx_postgres_up", "1 if the latest try to connect to PostgreSQL succeeded.")),
+      borrowed_(metrics.GetGauge("manx_postgres_connections_busy", "Connections of the pool that are in use.")) {}
+
+void Database::Declare(Part part) {
+  const std::scoped_lock lock(mutex_);
+  pending_.push_back(std::move(part));
+}
+
+Result<Rows> Database::Run(const std::string& sql, std::initializer_list<Value> values) {
+  Rows rows(nullptr);
+  MANX_TRY(Borrow([&](Connection& connection) -> Status {
+    MANX_ASSIGN(rows, connection.Run(sql, values));
+    return {};
+  }));
+  return rows;
+}
+
+Status Database::Transact(const std::function<Status(Connection&)>& work) {
+  return Borrow([&](Connection& connection) { return connection.Transact(work); });
+}
+
+Result<Connection> Database::Connect() {
+  MANX_ASSIGN(Connection connection, Open());
+  MANX_TRY(CatchUp(connection));
+  return connection;
+}
+
+Status Database::Borrow(const std::function<Status(Connection&)>& work) {
+  std::unique_lock lock(mutex_);
+  if (!returned_.wait_for(lock, config_.timeout, [&] { return lent_ < config_.connections; })) {
+    return Fail(ErrorCode::kUnavailable, "all {} connections to PostgreSQL were busy for {}", config_.connections,
+                FormatDuration(config_.timeout));
+  }
+  borrowed_.Set(static_cast<std::int64_t>(++lent_));
+  std::optional<Connection> kept;
+  for (; !kept && !idle_.empty(); idle_.pop_back()) {
+    if (idle_.back().IsReusable()) kept = std::move(idle_.back());
+  }
+  lock.unlock();
+
+  Result<Connection> connection = kept ? std::move(*kept) : Open();
+  Status outcome = connection ? CatchUp(*connection) : Failure(connection.error());
+  if (outcome) outcome = work(*connection);
+  const bool is_reusable = connection && connection->IsReusable();
+
+  lock.lock();
+  if (is_reusable) idle_.push_back(std::move(*connection));
+  borrowed_.Set(static_cast<std::int64_t>(--lent_));
+  returned_.notify_one();
+  return outcome;
+}
+
+Result<Connection> Database::Open() {
+  std::unique_lock lock(mutex_);
+  if (refusal_) {
+    if (steady_clock::now() < next_try_) return Failure(*refusal_);
+    next_try_ = steady_clock::now() + config_.timeout;
+  }
+  lock.unlock();
+  Result<Connection> connection = Connection::Open(config_);
+  lock.lock();
+  refusal_ = connection ? std::nullopt : std::optional(connection.error());
+  next_try_ = steady_clock::now() + kPauseBetweenTries;
+  up_.Set(connection ? 1 : 0);
+  return connection;
+}
+
+Status Database::CatchUp(Connection& connection) {
+  std::unique_lock lock(mutex_);
+  while (!pending_.empty()) {
+    // It stays listed meanwhile, so that other threads wait for it too, in the database.
+    const Part part = pending_.front();
+    lock.unlock();
+    MANX_TRY(Migrate(connection, config_.schema, part));
+    lock.lock();
+    std::erase_if(pending_, [&](const Part& each) { return each.name == part.name; });
+  }
+  return {};
+}
+
+}  // namespace manx::postgres
