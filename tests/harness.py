@@ -93,6 +93,7 @@ class Server:
         self.wrapper = list(wrapper)
         self.fixed_port = fixed_port
         self.headers: dict[str, str] = {}  # For every request.
+        self.log_name = "manx.log"
         self.port = 0
         self.process: subprocess.Popen[bytes]
 
@@ -114,7 +115,11 @@ class Server:
     @property
     def log(self) -> str:
         """What the latest start has written to standard error."""
-        return (self.folder / "manx.log").read_text(errors="replace")
+        return (self.folder / self.log_name).read_text(errors="replace")
+
+    def config_text(self, config: str) -> str:
+        """What a test that rewrites manx.yaml puts there. twins.py adds the back ends."""
+        return config
 
     def launch(self) -> None:
         """Starts the process and waits for nothing."""
@@ -136,7 +141,7 @@ class Server:
         if self.now:
             command += ["--now", self.now]
         self.port = 0
-        with (self.folder / "manx.log").open("wb") as log:
+        with (self.folder / self.log_name).open("wb") as log:
             self.process = subprocess.Popen(command, stderr=log, env={**os.environ, **self.env})
 
     def start(self) -> Self:

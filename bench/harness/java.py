@@ -1,14 +1,10 @@
 """Servers that run from the jars that `need_maven` in scripts/setup.sh installs."""
 
-import os
-import signal
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Self
 
 from bench.harness.base import ROOT, BenchError
-from bench.harness.process import Process
+from bench.harness.peer import Peer
 
 
 def java_tool(name: str) -> Path:
@@ -27,50 +23,10 @@ def java(jars: str, *arguments: object, heap: str = "512m", quick_start: bool = 
     return [java_tool("java"), *options, "-cp", folder / "*", *arguments]
 
 
-class JavaServer:
-    """It keeps its files in `folder`, and its ports, from one start to the next."""
-
+class JavaServer(Peer):
     def __init__(self, folder: Path, command: Sequence[object], ready_line: str) -> None:
-        self.folder = folder
-        self._command = command
+        super().__init__(folder, command, {"JAVA_TOOL_OPTIONS": ""})
         self._ready_line = ready_line
-        self.process: Process
 
-    def __enter__(self) -> Self:
-        self.start()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.kill()
-
-    def start(self) -> None:
-        self.process = Process(self._command, self.folder / "output.log", {"JAVA_TOOL_OPTIONS": ""})
-        try:
-            self.process.wait_until(lambda: self._ready_line in self.process.output())
-        except BaseException:
-            self.kill()
-            raise
-
-    def is_running(self) -> bool:
-        return Path(f"/proc/{self.process.pid}").exists()
-
-    def kill(self) -> None:
-        self.process.__exit__()
-
-    @contextmanager
-    def down(self) -> Iterator[None]:
-        """Kills it, and starts it again afterwards."""
-        self.kill()
-        try:
-            yield
-        finally:
-            self.start()
-
-    @contextmanager
-    def frozen(self) -> Iterator[None]:
-        """Its connections stay open, and nothing answers."""
-        os.kill(self.process.pid, signal.SIGSTOP)
-        try:
-            yield
-        finally:
-            os.kill(self.process.pid, signal.SIGCONT)
+    def is_ready(self) -> bool:
+        return self._ready_line in self.process.output()

@@ -1,11 +1,11 @@
 import json
 import subprocess
-import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
 import pytest
+from backends import Backends
 from corpus import Corpus
 from harness import Server
 from nodes import Cluster
@@ -13,14 +13,35 @@ from pair import Client, Pair
 
 from bench.harness.broker import Broker
 from bench.harness.cassandra import Cassandra
-from bench.harness.opensearch import opensearch
+from bench.harness.minio import Minio
+from bench.harness.opensearch import OpenSearch
+from bench.harness.postgres import Postgres
 
 
 @pytest.fixture(scope="session")
-def opensearch_client() -> Iterator[Client]:
-    # pytest's own folders are closed to the user that OpenSearch runs as.
-    with tempfile.TemporaryDirectory() as folder, opensearch(Path(folder), quick_start=True) as server:
-        yield Client(server.port, "")
+def backends() -> Iterator[Backends]:
+    with Backends() as shared:
+        yield shared
+
+
+@pytest.fixture(scope="session")
+def postgres(backends: Backends) -> Postgres:
+    return backends.postgres
+
+
+@pytest.fixture(scope="session")
+def minio(backends: Backends) -> Minio:
+    return backends.minio
+
+
+@pytest.fixture(scope="session")
+def opensearch_server(backends: Backends) -> OpenSearch:
+    return backends.opensearch
+
+
+@pytest.fixture(scope="session")
+def opensearch_client(opensearch_server: OpenSearch) -> Client:
+    return Client(opensearch_server.port, "")
 
 
 @pytest.fixture(scope="session")

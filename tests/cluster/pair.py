@@ -5,6 +5,7 @@ import json
 import math
 import os
 import random
+import select
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
@@ -47,6 +48,9 @@ class Client:
         method, path, body, content_type = request
         if body is not None:
             body = (body if isinstance(body, str) else json.dumps(body, ensure_ascii=False)).encode()
+        # The server may have been restarted since the last request.
+        if self._connection.sock and select.select([self._connection.sock], [], [], 0)[0]:
+            self._connection.close()
         self._connection.request(method, self._prefix + path, body, {"Content-Type": content_type} if body else {})
         reply = self._connection.getresponse()
         content = reply.read()

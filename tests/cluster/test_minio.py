@@ -1,58 +1,17 @@
 """/s3/store and /s3/import against a real MinIO that enforces its region."""
 
 import hashlib
-import json
 import random
-import subprocess
 from urllib.parse import quote
 
 import pytest
 import requests
 from assemblies import LOOPBACK, call, content, results, run
-from harness import ROOT
 
-from bench.harness.clients import answers_ok
-from bench.harness.process import Process, free_port
+from bench.harness.minio import REGION
 
-REGION, KEY, SECRET = "eu-west-1", "manx-test", "manx-test-secret"
 CORRECTIONS = "manx_media_s3_region_corrections_total"
 NAMES = ["groß.jpg", "a?b.jpg", "a  b.jpg", "dt=2024-05-22/a.jpg", "a+b&[c]%20~*.jpg"]
-
-
-class Minio:
-    def __init__(self, url):
-        self.url = url
-
-    def curl(self, path, *options):
-        command = ["curl", "--silent", "--fail-with-body", "--aws-sigv4", f"aws:amz:{REGION}:s3", *options]
-        command += ["--user", f"{KEY}:{SECRET}", "--header", "x-amz-content-sha256: UNSIGNED-PAYLOAD", self.url + path]
-        return subprocess.run(command, capture_output=True, check=True).stdout
-
-    def bucket(self, name):
-        """Makes one whose folder "open" anybody may read, and gives the parameters that reach it."""
-        rule = {
-            "Effect": "Allow",
-            "Principal": "*",
-            "Action": "s3:GetObject",
-            "Resource": f"arn:aws:s3:::{name}/open/*",
-        }
-        self.curl(f"/{name}", "--request", "PUT")
-        self.curl(
-            f"/{name}?policy=", "--request", "PUT", "--json", json.dumps({"Version": "2012-10-17", "Statement": [rule]})
-        )
-        return {"host": self.url, "bucket": name, "key": KEY, "secret": SECRET}
-
-
-@pytest.fixture(scope="module")
-def minio(tmp_path_factory):
-    folder, port = tmp_path_factory.mktemp("minio"), free_port()
-    settings = {"UPDATE": "off", "BROWSER": "off", "CALLHOME_ENABLE": "off", "SITE_REGION": REGION}
-    settings |= {"ROOT_USER": KEY, "ROOT_PASSWORD": SECRET}
-    command = [ROOT / ".cache/minio/bin/minio", "server", "--address", f"127.0.0.1:{port}", folder / "data"]
-    environment = {f"MINIO_{name}": value for name, value in settings.items()} | {"HOME": str(folder)}
-    with Process(command, folder / "minio.log", environment) as process:
-        process.wait_until(lambda: answers_ok(port, "/minio/health/cluster"))
-        yield Minio(f"http://127.0.0.1:{port}")
 
 
 def store(server, login, *files, **parameters):
