@@ -205,6 +205,10 @@ std::uint32_t Store::NumberOf(std::string_view container) const {
   return state_->live.graph().containers().Intern(container);
 }
 
+std::string_view Store::NameOf(std::uint32_t container) const {
+  return state_->live.graph().containers().NameOf(container);
+}
+
 std::optional<std::uint32_t> Store::FindNumberOf(std::string_view container) const {
   return state_->live.graph().containers().Find(container);
 }

@@ -61,6 +61,7 @@ class Store {
   // A container's number lasts as long as the store. The first gives one to any name.
   [[nodiscard]] std::uint32_t NumberOf(std::string_view container) const;
   [[nodiscard]] std::optional<std::uint32_t> FindNumberOf(std::string_view container) const;
+  [[nodiscard]] std::string_view NameOf(std::uint32_t container) const;
 
  private:
   struct State;
