@@ -149,7 +149,7 @@ def test_many_groups_many_grants_and_many_users_meet_no_limit(serve):
 def test_acknowledged_lists_survive_sigkill_whole(serve):
     server, acknowledged, numbers = serve(), [], itertools.count()
     # Long names bring snapshots among the kills.
-    padding = "x" * 20_000
+    padding, snapshots = "x" * 20_000, 0
 
     def write():
         with suppress(OSError, HTTPException):
@@ -164,13 +164,14 @@ def test_acknowledged_lists_survive_sigkill_whole(serve):
         for writer in writers:
             writer.start()
         wait_until(lambda: len(acknowledged) >= goal)  # noqa: B023
+        snapshots += server.metric("manx_access_snapshots_total")
         server.kill()
         for writer in writers:
             writer.join()
         names = [str(number) for number in range(next(numbers))]
         allowed = check(server.start(), "ann", *names)
         assert all(allowed[number] for number in acknowledged) and allowed == check(server, "bob", *names)
-    assert (server.data / "access" / "snapshot").exists()
+    assert snapshots
 
 
 def test_changes_need_write_and_questions_read(serve):

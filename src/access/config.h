@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 
@@ -13,6 +14,7 @@ struct Config {
   static Result<Config> Parse(const ConfigNode& root);
 
   std::size_t cache_bytes_max = std::size_t{64} << 20;
+  Duration lease = std::chrono::seconds(5);  // With cluster.postgres.
   std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
   std::uint64_t tail_bytes_min = std::uint64_t{1} << 20;  // Of the log, before a snapshot. Only tests change it.
 };

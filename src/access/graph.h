@@ -49,6 +49,9 @@ class Graph {
   // For a change that has passed Apply() before. Adds to `edits`.
   void ApplyUnchecked(const Change& change, Edits& edits);
 
+  // Drops every link. The names keep their numbers.
+  void Clear() { links_ = {}; }
+
   // `edits` must be the last that were made; or for Redo(), the last that were undone.
   void Undo(std::span<const Edit> edits);
   void Redo(std::span<const Edit> edits);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "access/record.h"
 #include "storage/checked_file.h"
 #include "storage/log_reader.h"
 #include "storage/log_rewrite.h"
@@ -10,18 +11,7 @@
 namespace manx::access {
 namespace {
 
-constexpr char kChangesKind = 1;
 constexpr std::string_view kSnapshotName = "snapshot";
-
-Status Replay(std::string_view record, Graph& graph) {
-  ByteReader in(record);
-  if (in.Fixed<char>() != kChangesKind) return Fail(ErrorCode::kCorrupt, "a record is of an unknown kind");
-  for (Edits edits; !in.done(); edits.clear()) {
-    MANX_ASSIGN(const Change change, ReadChange(in));
-    graph.ApplyUnchecked(change, edits);
-  }
-  return {};
-}
 
 }  // namespace
 
@@ -42,7 +32,7 @@ Result<Journal> Journal::Open(storage::FileSystem& files, const storage::Path& f
   }
   for (storage::LogReader reader(files, folder, first); reader.position() < journal.revision();) {
     MANX_ASSIGN(const std::string_view record, reader.Next());
-    if (const Status replayed = Replay(record, graph); !replayed) return Within(folder.string(), replayed.error());
+    if (const Status replayed = LoadRecord(record, graph); !replayed) return Within(folder.string(), replayed.error());
     journal.tail_bytes_ += sizeof(storage::FrameHeader) + record.size();
   }
   return journal;
@@ -55,15 +45,13 @@ Result<std::uint64_t> Journal::LoadSnapshot(Graph& graph) {
   if (!content) return Failure(content.error());
   ByteReader in(*content);
   const auto revision = in.Fixed<std::uint64_t>();
-  if (const Status replayed = Replay(in.rest(), graph); !replayed) return Within(file.string(), replayed.error());
+  if (const Status replayed = LoadRecord(in.rest(), graph); !replayed) return Within(file.string(), replayed.error());
   due_at_bytes_ = std::max<std::uint64_t>(tail_bytes_min_, content->size());
   return revision;
 }
 
 void Journal::Stage(std::span<const Change> changes) {
-  Buffer record;
-  record.Append(kChangesKind);
-  for (const Change& change : changes) PutChange(record, change);
+  const Buffer record = EncodeRecord(changes);
   log_->Stage(record.view());
   staged_bytes_ += sizeof(storage::FrameHeader) + record.size();
 }

@@ -53,6 +53,20 @@ void LiveGraph::Publish(std::span<const Edit> edits) {
   cache_.Invalidate(Affected(graph_, edits));
 }
 
+void LiveGraph::Replay(std::span<const Change> changes) {
+  const auto lock = LockForWriting();
+  Edits edits;
+  for (const Change& change : changes) graph_.ApplyUnchecked(change, edits);
+  cache_.Invalidate(Affected(graph_, edits));
+}
+
+Status LiveGraph::Rebuild(const std::function<Status(Graph&)>& fill) {
+  const auto lock = LockForWriting();
+  cache_.Invalidate(NumberSet{Graph::kEveryoneNumber});
+  graph_.Clear();
+  return fill(graph_);
+}
+
 std::shared_lock<std::shared_mutex> LiveGraph::LockForReading(Blocking blocking) {
   if (blocking == Blocking::kNever) {
     if (writer_waits_) return {};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>
@@ -29,6 +30,10 @@ class LiveGraph {
   std::vector<Result<Edits>> Rehearse(std::span<const std::span<const Change>> lists);
   // Makes the edits of the last rehearsal, in their order.
   void Publish(std::span<const Edit> edits);
+  // Applies a list that another node has rehearsed.
+  void Replay(std::span<const Change> changes);
+  // Empties the graph, and has `fill` fill it.
+  Status Rebuild(const std::function<Status(Graph&)>& fill);
 
   // Anyone may use its names. The writer may read it, and change it before there are readers.
   [[nodiscard]] Graph& graph() { return graph_; }

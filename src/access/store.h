@@ -3,7 +3,8 @@
 // One thread of its own writes. It takes the lists that wait, tries them on the graph and takes them back, logs those
 // that change something with one sync, makes their edits for good, invalidates the users whom they concern, and only
 // then acknowledges. So a reader sees a list wholly or not at all, never before it is on disk, and always once it was
-// acknowledged.
+// acknowledged. With a database that holds for the readers of every node, and reads fail with kUnavailable while this
+// node cannot be sure of it.
 #pragma once
 
 #include <cstddef>
@@ -35,14 +36,14 @@ class Store {
  public:
   // The callbacks run on the writer's thread.
   using Applied = std::function<void(const Result<std::uint64_t>& revision)>;
-  using Exported = std::function<void(std::uint64_t revision, std::vector<Change> changes)>;
+  using Exported = std::function<void(const Result<std::uint64_t>& revision, std::vector<Change> changes)>;
 
-  // At most `queued_max` lists and exports wait. `files` and `metrics` must outlive the store.
+  // At most `queued_max` lists and exports wait. All but `config` must outlive the store.
   Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics,
         postgres::Database* database = nullptr);
   ~Store();
 
-  // Loads the graph from `folder`, which is created if missing.
+  // Loads the graph from `folder`, which is created if missing; or else from the database, now or once it answers.
   Status Open(const storage::Path& folder);
   // Finishes what was accepted.
   void Close();

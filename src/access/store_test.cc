@@ -34,7 +34,7 @@ class Fixture {
 
   Model Exported() {
     const auto answer = std::make_shared<std::promise<std::vector<Change>>>();
-    Must(store_->Export([answer](std::uint64_t, std::vector<Change> list) { answer->set_value(std::move(list)); }));
+    Must(store_->Export([answer](const auto&, std::vector<Change> list) { answer->set_value(std::move(list)); }));
     Model model;
     EXPECT_TRUE(model.Apply(answer->get_future().get()));
     return model;

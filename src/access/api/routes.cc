@@ -60,13 +60,15 @@ Status Explain(const Context& context, const net::ExchangePtr& exchange, Blockin
 }
 
 Status Export(const Context& context, const net::ExchangePtr& exchange, Blocking /*blocking*/) {
-  return context.store.Export([&pool = context.pool, exchange](std::uint64_t revision, std::vector<Change> changes) {
-    // Changes wait while the writer is here, so the rest is the pool's.
-    net::Offload(pool, exchange, [exchange, revision, list = std::move(changes)]() mutable {
-      std::ranges::sort(list);
-      exchange->Reply({.body = WriteChanges(list), .headers = {{"Manx-Revision", std::to_string(revision)}}});
-    });
-  });
+  return context.store.Export(
+      [&pool = context.pool, exchange](const Result<std::uint64_t>& revision, std::vector<Change> changes) {
+        if (!revision) return exchange->Fail(revision.error());
+        // Changes wait while the writer is here, so the rest is the pool's.
+        net::Offload(pool, exchange, [exchange, revision = *revision, list = std::move(changes)]() mutable {
+          std::ranges::sort(list);
+          exchange->Reply({.body = WriteChanges(list), .headers = {{"Manx-Revision", std::to_string(revision)}}});
+        });
+      });
 }
 
 void Serve(const Context& context, Handler handler, const net::ExchangePtr& exchange) {
