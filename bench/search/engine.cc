@@ -39,6 +39,7 @@ class NoPermissions final : public Permissions {
     return std::make_shared<const Bitmap>();
   }
   [[nodiscard]] std::uint32_t NumberOf(std::string_view /*container*/) const override { return 0; }
+  [[nodiscard]] std::string_view NameOf(std::uint32_t /*container*/) const override { return {}; }
 };
 
 void Measure(const View& view, const Query& query, Buffer& ids, Buffer& sources) {

@@ -18,6 +18,8 @@ class GraphPermissions final : public search::Permissions {
 
   [[nodiscard]] std::uint32_t NumberOf(std::string_view container) const override { return store_.NumberOf(container); }
 
+  [[nodiscard]] std::string_view NameOf(std::uint32_t container) const override { return store_.NameOf(container); }
+
  private:
   const access::Store& store_;
 };

@@ -43,6 +43,9 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   if (const ConfigNode node = root["disk_free_min"]; node.present()) {
     MANX_ASSIGN(config.disk_free_bytes_min, node.Bytes());
   }
+  if (const ConfigNode node = root["cluster"]["opensearch"]; node.present()) {
+    MANX_ASSIGN(config.opensearch, opensearch::Config::Parse(node));
+  }
   return config;
 }
 

@@ -3,10 +3,12 @@
 #include <chrono>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "base/config_node.h"
 #include "base/result.h"
 #include "base/time.h"
+#include "search/opensearch/config.h"
 
 namespace manx::search {
 
@@ -24,6 +26,7 @@ struct Config {
   std::size_t scrolls_max = 500;
   Duration slow_query = std::chrono::milliseconds(500);  // A search that takes longer is logged.
   std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::optional<opensearch::Config> opensearch;  // Without it, the indexes are embedded.
 };
 
 }  // namespace manx::search

@@ -8,7 +8,7 @@
 #include "search/api/errors.h"
 #include "search/api/read_routes.h"
 #include "search/api/write_routes.h"
-#include "search/index/catalog.h"
+#include "search/index/local_catalog.h"
 #include "search/index/upkeep.h"
 #include "search/query/view.h"
 
@@ -54,7 +54,7 @@ struct Service::State {
   std::atomic<bool> stopping = false;
   WorkPool writers;
   WorkPool jobs;
-  Catalog catalog;
+  LocalCatalog catalog;
   ViewMaker views;
   std::optional<Upkeep> upkeep;
 };
@@ -99,7 +99,7 @@ Status Service::Open() {
 void Service::BeginStop() {
   state_->stopping = true;
   for (const auto directory = state_->catalog.directory(); const auto& [name, index] : directory->indexes) {
-    index->StopMerging();
+    AsLocal(*index).StopMerging();
   }
 }
 
@@ -113,7 +113,7 @@ Status Service::Close() {
       first_failure = Within(fmt::format("cannot commit the index '{}', so the next start replays its log", name),
                              committed.error());
     }
-    index->Retire();
+    AsLocal(*index).Retire();
   }
   return first_failure;
 }

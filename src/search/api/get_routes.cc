@@ -41,7 +41,7 @@ class Getter {
       json.Key("_version").Int(found->version);
       // Its gaps would count the writes to hidden documents.
       if (!index->is_protected() || caller_.kind == Caller::Kind::kUnrestricted) {
-        json.Key("_seq_no").Int(found->seq_no).Key("_primary_term").Int(kPrimaryTerm);
+        json.Key("_seq_no").Int(found->seq_no).Key("_primary_term").Int(found->primary_term);
       }
     }
     json.Key("found").Bool(found.has_value());

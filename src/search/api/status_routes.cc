@@ -36,9 +36,8 @@ constexpr std::array<Statistic, 11> kStatistics{{{"docs", "docs", "count"},
                                                  {"translog", "translog", "size_in_bytes"}}};
 using Figures = std::array<std::uint64_t, kStatistics.size()>;
 
-Figures FiguresOf(const Index& index) {
-  const IndexSize size = IndexSize::Of(*index.snapshot());
-  const IndexActivity activity = index.activity();
+Figures FiguresOf(const IndexFigures& measured) {
+  const auto& [size, activity] = measured;
   return {size.documents,  size.deleted,       size.bytes,
           activity.puts,   activity.deletes,   activity.merging ? 1U : 0U,
           activity.merges, activity.refreshes, activity.commits,
@@ -89,7 +88,7 @@ Status Statistics(const WriteContext& context, const net::ExchangePtr& exchange)
   out.Key("indices").BeginObject();
   Figures sums{};
   for (const IndexPtr& index : indexes) {
-    const Figures figures = FiguresOf(*index);
+    MANX_ASSIGN(const Figures figures, index->Measure().map(FiguresOf));
     std::ranges::transform(sums, figures, sums.begin(), std::plus());
     WriteFigures(figures, metrics, out.Key(index->name()).BeginObject().Key("uuid").String(index->uuid()));
     out.EndObject();
@@ -157,7 +156,8 @@ Status ListIndexes(const WriteContext& context, const net::ExchangePtr& exchange
   MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), request));
   Table table{{"health", "status", "index", "uuid", "pri", "rep", "docs.count", "docs.deleted", "store.size"}};
   for (const IndexPtr& index : indexes) {
-    const IndexSize size = IndexSize::Of(*index->snapshot());
+    MANX_ASSIGN(const IndexFigures figures, index->Measure());
+    const IndexSize& size = figures.size;
     const auto shown = [&](std::uint64_t count) { return MayCount(caller, *index) ? std::to_string(count) : ""; };
     table.push_back({"green", "open", index->name(), index->uuid(), "1", "0", shown(size.documents),
                      shown(size.deleted), shown(size.bytes)});

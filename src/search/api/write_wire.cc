@@ -162,7 +162,7 @@ void WriteOutcome(const Written& written, RefreshPolicy refresh, JsonWriter& out
   if (refresh == RefreshPolicy::kNow && !noop) out.Key("forced_refresh").Bool(true);
   out.Raw(noop ? R"("_shards":{"total":0,"successful":0,"failed":0})"
                : R"("_shards":{"total":1,"successful":1,"failed":0})");
-  out.Key("_seq_no").Int(written.seq_no).Key("_primary_term").Int(kPrimaryTerm);
+  out.Key("_seq_no").Int(written.seq_no).Key("_primary_term").Int(written.primary_term);
 }
 
 }  // namespace manx::search

@@ -1,11 +1,11 @@
-// The indexes of one server, and their aliases. One file lists them, so every change is atomic.
+// The indexes and their aliases, embedded (local_catalog.h) or on OpenSearch (opensearch/remote_catalog.h).
 //
-// Safe to call from any thread. The const methods take no lock; the others wait for the disk.
+// Safe to call from any thread. The const methods take no lock; the others wait for the disk or the network.
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -17,18 +17,25 @@
 
 namespace manx::search {
 
+namespace opensearch {
+class RemoteCatalog;
+}
+
 struct IndexDefinition {
   std::string_view mappings = {};  // Valid JSON, or empty.
   std::string_view settings = {};
   std::vector<AliasAction> aliases = {};  // Their `indexes` are not read.
+  bool by_write = false;                  // A write found the name free.
 };
 
 class Catalog {
  public:
-  Catalog(IndexOptions options, storage::Path folder, std::size_t indexes_max, bool auto_create);
+  virtual ~Catalog() = default;
 
-  // Opens every index, and removes the folders that a crash left of others.
-  Status Open();
+  // Null for the embedded one.
+  [[nodiscard]] virtual opensearch::RemoteCatalog* remote() { return nullptr; }
+  // Brings directory() up to every change that was acknowledged, on whichever node.
+  virtual Status Sync() = 0;
 
   [[nodiscard]] std::shared_ptr<const Directory> directory() const { return directory_.Get(); }
   // Names of indexes and aliases with commas between them, `*`, `-excluded`, `_all`; empty means all. Each index comes
@@ -42,27 +49,30 @@ class Catalog {
   // An index, or the one to which an alias writes. It never creates one.
   [[nodiscard]] Result<IndexPtr> FindWritable(std::string_view name) const { return directory()->FindWritable(name); }
 
-  Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition);
+  virtual Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition) = 0;
   // As FindWritable(), but a free name becomes an open index, unless it last stood for a protected one.
   Result<IndexPtr> FindOrCreate(std::string_view name);
   Status Delete(std::string_view expression, ResolveOptions options);
   // All or none.
   Status ChangeAliases(std::span<const AliasAction> actions);
 
+ protected:
+  using Edit = std::function<Status(Directory& next)>;
+
+  Catalog(std::size_t indexes_max, bool auto_create);
+
+  // Edits a copy of the current directory, settles it, and makes it current. `edit` may be called again.
+  virtual Status Change(const Edit& edit) = 0;
+
+  [[nodiscard]] Status CheckNewName(const Directory& directory, std::string_view name,
+                                    const IndexDefinition& definition) const;
+  static Status AddAliases(std::string_view name, const IndexDefinition& definition, Directory& next);
+  // One thread at a time.
+  void Publish(std::shared_ptr<const Directory> directory) { directory_.Set(std::move(directory)); }
+
  private:
-  [[nodiscard]] storage::Path FolderOf(std::string_view uuid) const { return folder_ / "indexes" / uuid; }
-
-  // These need `mutex_`.
-  Result<IndexPtr> CreateLocked(std::string_view name, const IndexDefinition& definition);
-  Status Save(const Directory& directory);
-  Status Replace(Directory next);
-
-  const IndexOptions options_;
-  const storage::Path folder_;
   const std::size_t indexes_max_;
   const bool auto_create_;
-  std::mutex mutex_;
-  bool has_file_ = false;
   Published<Directory> directory_;
 };
 

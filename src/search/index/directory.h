@@ -56,6 +56,8 @@ struct Directory {
   // Ends a change: checks it as a whole against what was there before, and notes the protected names that have gone.
   Status Settle(const Directory& before);
 
+  bool operator==(const Directory&) const = default;
+
   std::map<std::string, IndexPtr, std::less<>> indexes;
   std::map<std::string, Members, std::less<>> aliases;
   // Names that are free now, and last stood for a protected index. The oldest first.

@@ -12,13 +12,13 @@
 #include "base/published.h"
 #include "search/index/contents.h"
 #include "search/index/field_usage.h"
-#include "search/index/index.h"
+#include "search/index/local_index.h"
 #include "storage/log.h"
 
 namespace manx::search {
 
 // Locks are taken in the order in which they stand here.
-struct Index::State : std::enable_shared_from_this<State> {
+struct LocalIndex::State : std::enable_shared_from_this<State> {
   static constexpr Instant kNever = Instant::max();
   static constexpr std::string_view kCommitFile = "commit";
   static constexpr std::string_view kUsageFile = "usage";

@@ -1,5 +1,3 @@
-#include "search/index/index.h"
-
 #include <algorithm>
 #include <deque>
 #include <map>
@@ -9,6 +7,7 @@
 
 #include "base/testing.h"
 #include "search/fault.h"
+#include "search/index/local_index.h"
 #include "search/mapping/mapping.h"
 #include "search/query/view.h"
 #include "search/segment/segment.h"
@@ -57,18 +56,19 @@ class NoGrants final : public Permissions {
     return std::make_shared<const Bitmap>();
   }
   [[nodiscard]] std::uint32_t NumberOf(std::string_view /*container*/) const override { return 0; }
+  [[nodiscard]] std::string_view NameOf(std::uint32_t /*container*/) const override { return {}; }
 };
 
 struct Rig {
   Rig() {
-    Must(Index::Create(options, "/i", *Must(Mapping::Create("", "")), Must(IndexSettings::Parse(""))));
+    Must(LocalIndex::Create(options, "/i", *Must(Mapping::Create("", "")), Must(IndexSettings::Parse(""))));
     Reopen();
   }
 
   void Reopen() {
     index.reset();
     files.disk.Restore();
-    index = Must(Index::Open(options, "/i", {"i", "0", 0}));
+    index = Must(LocalIndex::Open(options, "/i", {"i", "0", 0}));
   }
 
   Result<Written> Apply(const Write& write) const { return index->Apply({&write, 1}, RefreshPolicy::kLater).front(); }
@@ -101,7 +101,7 @@ struct Rig {
   Metrics metrics;
   NoGrants grants;
   ViewMaker views{grants, 1 << 20, metrics};
-  std::shared_ptr<Index> index;
+  std::shared_ptr<LocalIndex> index;
 };
 
 // Random writes, each judged by a map.
@@ -247,7 +247,7 @@ TEST(Index, ShowsEachAcknowledgedWriteToAGetWhileItRefreshesCommitsAndMerges) {
   };
   {
     const std::jthread committer = repeat([&] { EXPECT_TRUE(rig.index->Commit()); });
-    const std::jthread merger = repeat([&] { rig.index->TendMerges(Index::Instant::clock::now()); });
+    const std::jthread merger = repeat([&] { rig.index->TendMerges(LocalIndex::Instant::clock::now()); });
     std::vector<std::jthread> writers;
     writers.reserve(kWriters);
     for (int writer = 0; writer < kWriters; ++writer) {
@@ -274,9 +274,9 @@ TEST(Index, ShowsEachAcknowledgedWriteToAGetWhileItRefreshesCommitsAndMerges) {
 TEST(Index, RefreshesCommitsAndForgetsDeletionsWhenEachIsDue) {
   Rig rig;
   Must(rig.Apply({.id = "kept", .source = "{}"}));
-  const Index::Instant before = Index::Instant::clock::now();
+  const LocalIndex::Instant before = LocalIndex::Instant::clock::now();
   Must(rig.Apply({.kind = WriteKind::kDelete, .id = "gone", .guard = {WriteGuard::Kind::kExternal, 7}}));
-  const Index::Instant after = Index::Instant::clock::now();
+  const LocalIndex::Instant after = LocalIndex::Instant::clock::now();
   const Write stale{.id = "gone", .source = "{}", .guard = {WriteGuard::Kind::kExternal, 5}};
 
   rig.index->TendRefresh(before - seconds(60));

@@ -48,7 +48,7 @@ bool Reported(const Result<T>& result, std::string_view work, std::string_view i
 
 }  // namespace
 
-Status Index::State::Commit() {
+Status LocalIndex::State::Commit() {
   const std::lock_guard commit_lock(commit_mutex);
   std::unique_lock lock(write_mutex);
   MANX_TRY(CheckOpen());
@@ -95,7 +95,7 @@ Status Index::State::Commit() {
   return SaveUsage();
 }
 
-Status Index::State::RemoveOrphans(const CommitPoint& committed) {
+Status LocalIndex::State::RemoveOrphans(const CommitPoint& committed) {
   MANX_ASSIGN(const std::vector<std::string> names, options.files.List(folder));
   std::set<storage::Path> needed;
   for (const auto& entry : committed.segments) needed.insert(SegmentFile(entry.number));
@@ -114,7 +114,7 @@ Status Index::State::RemoveOrphans(const CommitPoint& committed) {
   return {};
 }
 
-Status Index::State::SaveUsage() {
+Status LocalIndex::State::SaveUsage() {
   const std::uint64_t searches = usage->searches();
   if (searches == saved_searches) return {};
   usage_saved_at = Instant::clock::now();
@@ -123,7 +123,7 @@ Status Index::State::SaveUsage() {
   return {};
 }
 
-Result<bool> Index::State::MergeOnce(std::optional<std::size_t> forced) {
+Result<bool> LocalIndex::State::MergeOnce(std::optional<std::size_t> forced) {
   std::unique_lock lock(write_mutex);
   const bool stopped = merges_stopped;
   MANX_TRY(CheckOpen());
@@ -167,7 +167,7 @@ Result<bool> Index::State::MergeOnce(std::optional<std::size_t> forced) {
   return true;
 }
 
-void Index::State::KeepUp() {
+void LocalIndex::State::KeepUp() {
   const Instant now = Instant::clock::now();
   if (log_bytes > kLogBuffersMax * options.buffer_bytes_max && now >= commit_not_before.load()) {
     if (Reported(Commit(), "commit", identity.name)) commit_not_before = now + kPauseAfterFailure;
@@ -178,9 +178,9 @@ void Index::State::KeepUp() {
   }
 }
 
-Status Index::Commit() { return state_->Commit(); }
+Status LocalIndex::Commit() { return state_->Commit(); }
 
-Status Index::ForceMerge(std::optional<std::size_t> segments_max) {
+Status LocalIndex::ForceMerge(std::optional<std::size_t> segments_max) {
   State& state = *state_;
   {
     const std::lock_guard merge_lock(state.merge_mutex);
@@ -197,7 +197,7 @@ Status Index::ForceMerge(std::optional<std::size_t> segments_max) {
   return state.Commit();
 }
 
-void Index::TendRefresh(Instant now) {
+void LocalIndex::TendRefresh(Instant now) {
   if (now < state_->refresh_due.load()) return;
   // One busy index must not hold up the others' refreshes.
   std::unique_lock lock(state_->write_mutex, std::try_to_lock);
@@ -207,7 +207,7 @@ void Index::TendRefresh(Instant now) {
   state_->AnswerWaiters();
 }
 
-void Index::TendCommit(Instant now) {
+void LocalIndex::TendCommit(Instant now) {
   State& state = *state_;
   if (now >= state.tombstones_due.load()) {
     const std::lock_guard lock(state.write_mutex);
@@ -227,7 +227,7 @@ void Index::TendCommit(Instant now) {
   if (Reported(status, "commit", name())) state.commit_not_before = now + kPauseAfterFailure;
 }
 
-bool Index::TendMerges(Instant now) {
+bool LocalIndex::TendMerges(Instant now) {
   if (now < state_->merge_due.load()) return false;
   const std::unique_lock lock(state_->merge_mutex, std::try_to_lock);
   if (!lock) return false;
@@ -236,6 +236,6 @@ bool Index::TendMerges(Instant now) {
   return merged.value_or(false);
 }
 
-void Index::StopMerging() { state_->merges_stopped = true; }
+void LocalIndex::StopMerging() { state_->merges_stopped = true; }
 
 }  // namespace manx::search

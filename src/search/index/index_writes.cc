@@ -25,7 +25,7 @@ std::size_t QueuedBytes(std::span<const Write> writes) {
 
 }  // namespace
 
-void Index::Submit(std::span<const Write> writes, RefreshPolicy refresh, WritesDone done) {
+void LocalIndex::Submit(std::span<const Write> writes, RefreshPolicy refresh, WritesDone done) {
   State& state = *state_;
   const std::size_t bytes = QueuedBytes(writes);
   std::unique_lock lock(state.queue_mutex);
@@ -44,14 +44,14 @@ void Index::Submit(std::span<const Write> writes, RefreshPolicy refresh, WritesD
   state.RunQueue();
 }
 
-WriteResults Index::Apply(std::span<const Write> writes, RefreshPolicy refresh) {
+WriteResults LocalIndex::Apply(std::span<const Write> writes, RefreshPolicy refresh) {
   const auto results = std::make_shared<std::promise<WriteResults>>();
   Submit(writes, refresh, [results](WriteResults done) { results->set_value(std::move(done)); });
   return results->get_future().get();
 }
 
 // Running out of memory halfway through a batch ends the process: only the log then knows what the index holds.
-void Index::State::RunQueue() noexcept {  // NOLINT(bugprone-exception-escape)
+void LocalIndex::State::RunQueue() noexcept {  // NOLINT(bugprone-exception-escape)
   const std::shared_ptr<State> self = shared_from_this();
   do {
     std::unique_lock queue_lock(queue_mutex);
@@ -83,7 +83,7 @@ void Index::State::RunQueue() noexcept {  // NOLINT(bugprone-exception-escape)
   } while (options.pool == nullptr || !options.pool->Submit([self] { self->RunQueue(); }));
 }
 
-void Index::State::RunJobs(std::span<Job> jobs) {
+void LocalIndex::State::RunJobs(std::span<Job> jobs) {
   const std::shared_ptr<const IndexSettings> present = settings.Get();
   Status open = CheckOpen();
   if (open && present->blocks_write) {
@@ -138,7 +138,7 @@ void Index::State::RunJobs(std::span<Job> jobs) {
   if (batch) finish_batch();
 }
 
-Status Index::State::Append(std::string_view record) {
+Status LocalIndex::State::Append(std::string_view record) {
   log->Stage(record);
   MANX_TRY(log->Commit());
   log_bytes += record.size();
@@ -146,19 +146,19 @@ Status Index::State::Append(std::string_view record) {
   return {};
 }
 
-void Index::State::MarkUncommitted(Instant now) {
+void LocalIndex::State::MarkUncommitted(Instant now) {
   last_change = now;
   if (first_uncommitted.load() == kNever) first_uncommitted = now;
 }
 
-Status Index::State::ChangeSchema(const LogEntry& entry) {
+Status LocalIndex::State::ChangeSchema(const LogEntry& entry) {
   Buffer record;
   entry.AppendTo(record);
   MANX_TRY(Append(record.view()));
   return ApplySchema(entry);
 }
 
-Status Index::PutMapping(std::string_view json) {
+Status LocalIndex::PutMapping(std::string_view json) {
   State& state = *state_;
   const std::lock_guard lock(state.write_mutex);
   MANX_TRY(state.CheckOpen());
@@ -168,7 +168,7 @@ Status Index::PutMapping(std::string_view json) {
   return {};
 }
 
-Status Index::PutSettings(std::string_view json) {
+Status LocalIndex::PutSettings(std::string_view json) {
   State& state = *state_;
   const std::lock_guard lock(state.write_mutex);
   MANX_TRY(state.CheckOpen());

@@ -7,6 +7,7 @@
 
 #include "base/text.h"
 #include "search/fault.h"
+#include "search/index/write.h"
 
 namespace manx::search {
 namespace {
@@ -50,6 +51,20 @@ Status CheckAliasName(std::string_view name) {
   const std::string_view wrong = WhatIsWrong(name);
   if (wrong.empty()) return {};
   return Refuse(kInvalidAliasName, "Invalid alias name [{}], {}", name.substr(0, kNameBytesMax), wrong);
+}
+
+Status CheckId(std::string_view id) {
+  if (id.empty()) return Refuse(kValidation, "if _id is specified it must not be empty");
+  if (id.size() > kIdBytesMax) {
+    return Refuse(kValidation, "id {} is too long, must be no longer than {} bytes but was: {}", Quote(id), kIdBytesMax,
+                  id.size());
+  }
+  while (!id.empty()) {
+    const std::size_t bytes = static_cast<unsigned char>(id[0]) < 0x80 ? 1 : Utf8CharacterBytes(id);
+    if (bytes == 0) return Refuse(kValidation, "an id must be valid UTF-8");
+    id.remove_prefix(bytes);
+  }
+  return {};
 }
 
 bool NameFits(std::string_view pattern, std::string_view name) {

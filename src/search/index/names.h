@@ -1,4 +1,4 @@
-// Names of indexes and aliases.
+// Names of indexes, aliases and documents.
 #pragma once
 
 #include <cstddef>
@@ -13,6 +13,7 @@ inline constexpr std::size_t kNameBytesMax = 255;
 
 Status CheckIndexName(std::string_view name);
 Status CheckAliasName(std::string_view name);
+Status CheckId(std::string_view id);
 
 // In `pattern`, `*` is any text.
 bool NameFits(std::string_view pattern, std::string_view name);

@@ -26,7 +26,10 @@ struct Setting {
   std::string_view name;
   bool fixed;  // At creation.
   Status (*read)(std::string_view text, IndexSettings& settings);
+  bool only_on_opensearch = false;
 };
+
+Status AnyText(std::string_view /*text*/, IndexSettings& /*settings*/) { return {}; }
 
 Result<std::int64_t> Whole(std::string_view text, std::int64_t min, std::int64_t max) {
   std::int64_t value = 0;
@@ -35,14 +38,15 @@ Result<std::int64_t> Whole(std::string_view text, std::int64_t min, std::int64_t
   return InvalidArgument("expected a whole number from {} to {}", min, max);
 }
 
-constexpr std::array<Setting, 9> kSettings{{
-    {"auto_expand_replicas", false, [](std::string_view, IndexSettings&) { return Status(); }},
+constexpr std::array<Setting, 11> kSettings{{
+    {"auto_expand_replicas", false, AnyText},
     {"blocks.write", false,
      [](std::string_view text, IndexSettings& settings) -> Status {
        if (text != "true" && text != "false") return InvalidArgument("expected true or false");
        settings.blocks_write = text == "true";
        return {};
      }},
+    {"codec", true, AnyText, true},
     {"gc_deletes", false,
      [](std::string_view text, IndexSettings& settings) {
        return ParseTimeValue(text).map([&](auto time) { settings.gc_deletes = time.value_or(milliseconds(0)); });
@@ -66,6 +70,7 @@ constexpr std::array<Setting, 9> kSettings{{
        if (text != "false") return InvalidArgument("there is no cache of requests");
        return {};
      }},
+    {"search.concurrent_segment_search.mode", false, AnyText, true},
     {"translog.durability", false,
      [](std::string_view text, IndexSettings&) -> Status {
        if (!EqualsIgnoringCase(text, "request")) return InvalidArgument("every write is synced before its answer");
@@ -120,12 +125,12 @@ Result<Flat> Leaves(std::string_view json) {
 
 // Takes `given` as changes to `base`.
 Result<IndexSettings> Changed(const IndexSettings& base, const Flat& given, bool creating) {
-  IndexSettings settings{.analysis = base.analysis, .written = base.written};
+  IndexSettings settings{.on_opensearch = base.on_opensearch, .analysis = base.analysis, .written = base.written};
   Flat analysis;
   for (const auto& [name, value] : given) {
     const auto known = std::ranges::find(kSettings, name, &Setting::name);
     const bool is_analysis = name.starts_with(kAnalysisPrefix);
-    if (known == kSettings.end() && !is_analysis) {
+    if (known == kSettings.end() ? !is_analysis : known->only_on_opensearch && !base.on_opensearch) {
       return Refuse(kIllegalArgument, "unknown or unsupported setting [index.{}]", name);
     }
     if (!creating && (is_analysis || known->fixed)) {
@@ -174,9 +179,13 @@ Result<std::optional<milliseconds>> ParseTimeValue(std::string_view text) {
   return Refuse(kIllegalArgument, "{} is not a time such as 500ms, 30s, 5m, 1h or 1d", Quote(text));
 }
 
-Result<IndexSettings> IndexSettings::Parse(std::string_view json) {
+Result<IndexSettings> IndexSettings::Parse(std::string_view json, bool on_opensearch) {
   MANX_ASSIGN(const Flat given, Leaves(json));
-  return Changed({}, given, true);
+  return Changed({.on_opensearch = on_opensearch}, given, true);
+}
+
+bool IndexSettings::Knows(std::string_view name) {
+  return name.starts_with(kAnalysisPrefix) || std::ranges::find(kSettings, name, &Setting::name) != kSettings.end();
 }
 
 Result<IndexSettings> IndexSettings::Updated(std::string_view json) const {

@@ -19,7 +19,9 @@ Result<std::optional<std::chrono::milliseconds>> ParseTimeValue(std::string_view
 // An index's `settings`.
 struct IndexSettings {
   // `json` is valid JSON: a `settings` object, nested or dotted, with or without "index"; empty for the defaults.
-  static Result<IndexSettings> Parse(std::string_view json);
+  static Result<IndexSettings> Parse(std::string_view json, bool on_opensearch = false);
+  // Whether Parse() may take a setting, by its dotted name without "index".
+  static bool Knows(std::string_view name);
   // As PUT _settings does: null restores a default, and what is fixed at creation is refused.
   [[nodiscard]] Result<IndexSettings> Updated(std::string_view json) const;
   // The members of the "index" object, as GET _settings shows them.
@@ -31,6 +33,7 @@ struct IndexSettings {
   std::chrono::milliseconds gc_deletes = std::chrono::seconds(60);  // How long a deleted id keeps its version.
   std::uint32_t max_result_window = 10'000;
   bool blocks_write = false;
+  bool on_opensearch = false;                               // Then it may have those that only OpenSearch reads.
   std::string analysis;                                     // JSON, or empty.
   std::map<std::string, std::string, std::less<>> written;  // The rest as it was given, by dotted name.
 };

@@ -18,10 +18,10 @@ struct Lane {
   const char* name;
   ThreadKind kind;
   milliseconds pause;
-  bool (*tend)(Index& index, Index::Instant now);  // Whether more work may follow at once.
+  bool (*tend)(LocalIndex& index, LocalIndex::Instant now);  // Whether more work may follow at once.
 };
 
-void Run(const Catalog& catalog, const Lane& lane, const std::stop_token& stop) {
+void Run(const LocalCatalog& catalog, const Lane& lane, const std::stop_token& stop) {
   BecomeThread(lane.kind, lane.name);
   std::mutex mutex;
   std::condition_variable_any stopped;
@@ -30,7 +30,7 @@ void Run(const Catalog& catalog, const Lane& lane, const std::stop_token& stop) 
     bool busy = false;
     milliseconds pause = kPauseWithoutIndexes;
     for (const auto directory = catalog.directory(); const auto& [name, index] : directory->indexes) {
-      busy |= lane.tend(*index, Index::Instant::clock::now());
+      busy |= lane.tend(AsLocal(*index), LocalIndex::Instant::clock::now());
       pause = lane.pause;
     }
     if (!busy) stopped.wait_for(lock, stop, pause, [] { return false; });
@@ -39,22 +39,22 @@ void Run(const Catalog& catalog, const Lane& lane, const std::stop_token& stop) 
 
 constexpr Lane kLanes[] = {
     {"search_refresh", ThreadKind::kWorker, milliseconds(50),
-     [](Index& index, Index::Instant now) {
+     [](LocalIndex& index, LocalIndex::Instant now) {
        index.TendRefresh(now);
        return false;
      }},
     {"search_commit", ThreadKind::kWorker, milliseconds(250),
-     [](Index& index, Index::Instant now) {
+     [](LocalIndex& index, LocalIndex::Instant now) {
        index.TendCommit(now);
        return false;
      }},
     {"search_merge", ThreadKind::kBackground, milliseconds(100),
-     [](Index& index, Index::Instant now) { return index.TendMerges(now); }},
+     [](LocalIndex& index, LocalIndex::Instant now) { return index.TendMerges(now); }},
 };
 
 }  // namespace
 
-Upkeep::Upkeep(const Catalog& catalog) {
+Upkeep::Upkeep(const LocalCatalog& catalog) {
   for (const Lane& lane : kLanes) {
     threads_.emplace_back([&catalog, &lane](const std::stop_token& stop) { Run(catalog, lane, stop); });
   }

@@ -13,7 +13,7 @@
 namespace manx::search {
 
 inline constexpr std::size_t kIdBytesMax = 512;
-// There is one copy of an index, so it never changes hands.
+// There is one copy of an embedded index, so it never changes hands.
 inline constexpr std::int64_t kPrimaryTerm = 1;
 
 enum class WriteKind : std::uint8_t { kIndex, kCreate, kUpdate, kDelete };
@@ -43,6 +43,7 @@ struct Written {
   WriteEffect effect = WriteEffect::kNoop;
   std::int64_t version = 0;
   std::int64_t seq_no = 0;
+  std::int64_t primary_term = kPrimaryTerm;
 };
 
 // When searches are to see a write.

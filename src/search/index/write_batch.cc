@@ -4,8 +4,8 @@
 #include <span>
 #include <utility>
 
-#include "base/text.h"
 #include "search/fault.h"
+#include "search/index/names.h"
 #include "search/index/raw_json.h"
 
 namespace manx::search {
@@ -16,20 +16,6 @@ constexpr std::size_t kSourceBytesMax = std::size_t{100} << 20;
 
 Failure TooLarge(std::string_view id) {
   return Refuse(kIllegalArgument, "[{}]: the document would be larger than {} bytes", id, kSourceBytesMax);
-}
-
-Status CheckId(std::string_view id) {
-  if (id.empty()) return Refuse(kValidation, "if _id is specified it must not be empty");
-  if (id.size() > kIdBytesMax) {
-    return Refuse(kValidation, "id {} is too long, must be no longer than {} bytes but was: {}", Quote(id), kIdBytesMax,
-                  id.size());
-  }
-  while (!id.empty()) {
-    const std::size_t bytes = static_cast<unsigned char>(id[0]) < 0x80 ? 1 : Utf8CharacterBytes(id);
-    if (bytes == 0) return Refuse(kValidation, "an id must be valid UTF-8");
-    id.remove_prefix(bytes);
-  }
-  return {};
 }
 
 // The version that the write gives the id.

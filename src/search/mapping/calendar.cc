@@ -84,6 +84,12 @@ Zone Zone::Fixed(std::int64_t offset_millis) {
   return zone;
 }
 
+std::string Zone::name() const {
+  if (rules_) return rules_->zone.name();
+  const std::int64_t seconds = std::abs(offset_) / 1000;
+  return fmt::format("{}{:02}:{:02}:{:02}", offset_ < 0 ? '-' : '+', seconds / 3600, seconds / 60 % 60, seconds % 60);
+}
+
 std::int64_t Zone::OffsetAt(std::int64_t instant) const {
   if (!rules_) return offset_;
   const cctz::time_point<cctz::seconds> time{cctz::seconds(FloorDivide(instant, 1000))};

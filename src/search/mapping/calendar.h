@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 
 #include "base/result.h"
@@ -21,6 +22,8 @@ class Zone {
   static Result<Zone> Parse(std::string_view name, Blocking blocking = Blocking::kAllowed);
   static Zone Fixed(std::int64_t offset_millis);
 
+  // The IANA name, or an offset such as "+01:00:00".
+  [[nodiscard]] std::string name() const;
   // What the clocks are ahead of UTC, in milliseconds.
   [[nodiscard]] std::int64_t OffsetAt(std::int64_t instant) const;
   // When the clocks show `wall`. A skipped time moves on by the gap's length. Of a repeated one it is the earlier,

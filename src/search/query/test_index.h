@@ -32,6 +32,7 @@ class TestPermissions final : public Permissions {
   [[nodiscard]] Result<std::shared_ptr<const Bitmap>> ContainersOf(std::string_view user, Blocking) const override {
     return users_.at(std::string(user));
   }
+  [[nodiscard]] std::string_view NameOf(std::uint32_t /*container*/) const override { return {}; }
   [[nodiscard]] std::uint32_t NumberOf(std::string_view container) const override {
     return static_cast<std::uint32_t>(std::stoul(std::string(container)));
   }

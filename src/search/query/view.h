@@ -33,6 +33,8 @@ class View {
   [[nodiscard]] const std::vector<VisibleSegment>& segments() const { return state_->segments; }
   // Whether it is a user's: then nothing in the answer may depend on other documents, live or deleted.
   [[nodiscard]] bool restricted() const { return state_->restricted; }
+  // The user's, as they were when it was made. Null unless it is restricted.
+  [[nodiscard]] const std::shared_ptr<const Bitmap>& containers() const { return state_->containers; }
 
  private:
   friend class ViewMaker;

@@ -8,6 +8,7 @@
 #include "base/bytes.h"
 #include "base/hash.h"
 #include "search/index/field_usage.h"
+#include "search/index/index.h"
 #include "search/index/raw_json.h"
 #include "search/mapping/mapping.h"
 #include "search/segment/segment.h"
@@ -94,16 +95,6 @@ void WriteField(const FieldRow& row, const Snapshot& snapshot, JsonWriter& out) 
 }
 
 }  // namespace
-
-IndexSize IndexSize::Of(const Snapshot& snapshot) {
-  IndexSize size{.segments = snapshot.segments.size()};
-  for (const LiveSegment& entry : snapshot.segments) {
-    size.documents += entry.live_count;
-    size.deleted += entry.segment->doc_count() - entry.live_count;
-    size.bytes += entry.segment->file_bytes();
-  }
-  return size;
-}
 
 Status WriteUsage(const Snapshot& snapshot, JsonWriter& out) {
   const IndexSize size = IndexSize::Of(snapshot);

@@ -1,5 +1,5 @@
 // Opening an index, reading it, and showing it to readers.
-#include "search/index/index.h"
+#include "search/index/local_index.h"
 
 #include <system_error>
 #include <utility>
@@ -45,38 +45,38 @@ Status IndexOptions::CheckRoom(const storage::Path& folder) const {
               disk_free_bytes_min);
 }
 
-Status Index::Create(const IndexOptions& options, const storage::Path& folder, const Mapping& mapping,
-                     const IndexSettings& settings) {
+Status LocalIndex::Create(const IndexOptions& options, const storage::Path& folder, const Mapping& mapping,
+                          const IndexSettings& settings) {
   MANX_TRY(options.files.CreateFolder(folder));
   const CommitPoint point{.mapping = mapping.Encode(), .settings = settings.Encode()};
   return storage::WriteChecked(options.files, folder / State::kCommitFile, point.Encode().view());
 }
 
-Result<std::shared_ptr<Index>> Index::Open(const IndexOptions& options, const storage::Path& folder,
-                                           IndexIdentity identity) {
+Result<std::shared_ptr<LocalIndex>> LocalIndex::Open(const IndexOptions& options, const storage::Path& folder,
+                                                     IndexIdentity identity) {
   auto state = std::make_shared<State>(options, folder, std::move(identity));
   if (const Status recovered = state->Recover(); !recovered) {
     return Within(fmt::format("cannot open the index '{}' in {}", state->identity.name, folder.string()),
                   recovered.error());
   }
-  return std::shared_ptr<Index>(new Index(std::move(state)));
+  return std::shared_ptr<LocalIndex>(new LocalIndex(std::move(state)));
 }
 
-Status Index::RemoveFiles(storage::FileSystem& files, const storage::Path& folder) {
+Status LocalIndex::RemoveFiles(storage::FileSystem& files, const storage::Path& folder) {
   MANX_TRY(EmptyFolder(files, folder / State::kLogFolder));
   return EmptyFolder(files, folder);
 }
 
-storage::Path Index::State::SegmentFile(std::uint64_t number) const {
+storage::Path LocalIndex::State::SegmentFile(std::uint64_t number) const {
   return folder / fmt::format("{:010}.segment", number);
 }
 
-Status Index::State::CheckOpen() const {
+Status LocalIndex::State::CheckOpen() const {
   if (retiring) return Refuse(kIndexNotFound, "no such index [{}]", identity.name);
   return {};
 }
 
-Status Index::State::Recover() {
+Status LocalIndex::State::Recover() {
   const Instant now = Instant::clock::now();
   MANX_ASSIGN(const std::string bytes, storage::ReadChecked(options.files, folder / kCommitFile));
   MANX_ASSIGN(const CommitPoint point, CommitPoint::Decode(bytes));
@@ -118,7 +118,7 @@ Status Index::State::Recover() {
 }
 
 // The log does not hold the fields that a document added: the same documents in the same order add them again.
-Status Index::State::Replay(std::string_view record) {
+Status LocalIndex::State::Replay(std::string_view record) {
   MANX_ASSIGN(const std::vector<LogEntry> entries, LogEntry::Decode(record));
   const Instant now = Instant::clock::now();
   Document document;
@@ -135,7 +135,7 @@ Status Index::State::Replay(std::string_view record) {
   return contents.buffer.memory_bytes() >= options.buffer_bytes_max ? Spill() : Status();
 }
 
-Status Index::State::ApplySchema(const LogEntry& entry) {
+Status LocalIndex::State::ApplySchema(const LogEntry& entry) {
   if (entry.kind == LogEntry::Kind::kMapping) {
     MANX_ASSIGN(contents.mapping, Mapping::Decode(entry.content));
   } else {
@@ -145,7 +145,7 @@ Status Index::State::ApplySchema(const LogEntry& entry) {
   return {};
 }
 
-Status Index::State::Spill() {
+Status LocalIndex::State::Spill() {
   if (contents.buffer.empty()) return {};
   if (contents.buffer.builder().doc_count() > 0) {
     MANX_ASSIGN(auto segment, Segment::FromBytes(contents.buffer.builder().ToBytes()));
@@ -159,7 +159,7 @@ Status Index::State::Spill() {
   return {};
 }
 
-void Index::State::Publish() {
+void LocalIndex::State::Publish() {
   contents.list.Freeze();
   const std::vector<ListedSegment>& segments = contents.list.segments();
   auto snapshot = std::make_shared<const Snapshot>(
@@ -171,13 +171,13 @@ void Index::State::Publish() {
   written.swap(snapshot);
 }
 
-void Index::State::PublishMapping() {
+void LocalIndex::State::PublishMapping() {
   Snapshot snapshot = *searchable.Get();
   snapshot.mapping = contents.mapping;
   searchable.Set(std::make_shared<const Snapshot>(std::move(snapshot)));
 }
 
-Status Index::State::RefreshLocked() {
+Status LocalIndex::State::RefreshLocked() {
   MANX_TRY(CheckOpen());
   if (unrefreshed) {
     MANX_TRY(Spill());
@@ -191,14 +191,14 @@ Status Index::State::RefreshLocked() {
   return {};
 }
 
-void Index::State::AnswerWaiters() {
+void LocalIndex::State::AnswerWaiters() {
   std::unique_lock lock(queue_mutex);
   std::vector<Job> jobs = std::exchange(refreshed, {});
   lock.unlock();
   for (Job& job : jobs) job.done(std::move(job.results));
 }
 
-Status Index::Refresh() {
+Status LocalIndex::Refresh() {
   {
     const std::lock_guard lock(state_->write_mutex);
     MANX_TRY(state_->RefreshLocked());
@@ -207,7 +207,7 @@ Status Index::Refresh() {
   return {};
 }
 
-void Index::Retire() {
+void LocalIndex::Retire() {
   state_->retiring = true;
   StopMerging();
   {
@@ -222,20 +222,30 @@ void Index::Retire() {
   state_->AnswerWaiters();
 }
 
-const std::string& Index::name() const { return state_->identity.name; }
-const std::string& Index::uuid() const { return state_->identity.uuid; }
-const IndexIdentity& Index::identity() const { return state_->identity; }
-std::shared_ptr<const Snapshot> Index::snapshot() const { return state_->searchable.Get(); }
-std::shared_ptr<const Mapping> Index::mapping() const { return snapshot()->mapping; }
-std::shared_ptr<const IndexSettings> Index::settings() const { return state_->settings.Get(); }
-bool Index::is_protected() const { return state_->is_protected; }
+const IndexIdentity& LocalIndex::identity() const { return state_->identity; }
+std::shared_ptr<const Snapshot> LocalIndex::snapshot() const { return state_->searchable.Get(); }
+std::shared_ptr<const IndexSettings> LocalIndex::settings() const { return state_->settings.Get(); }
+bool LocalIndex::is_protected() const { return state_->is_protected; }
 
-IndexActivity Index::activity() const {
+IndexActivity LocalIndex::activity() const {
   const State& state = *state_;
   return {state.puts, state.deletes, state.refreshes, state.commits, state.merges, state.merging, state.log_bytes};
 }
 
-Result<std::optional<FoundDocument>> Index::Get(std::string_view id, const Reader& reader, Blocking blocking) const {
+IndexSize IndexSize::Of(const Snapshot& snapshot) {
+  IndexSize size{.segments = snapshot.segments.size()};
+  for (const LiveSegment& entry : snapshot.segments) {
+    size.documents += entry.live_count;
+    size.deleted += entry.segment->doc_count() - entry.live_count;
+    size.bytes += entry.segment->file_bytes();
+  }
+  return size;
+}
+
+Result<IndexFigures> LocalIndex::Measure() const { return IndexFigures{IndexSize::Of(*snapshot()), activity()}; }
+
+Result<std::optional<FoundDocument>> LocalIndex::Get(std::string_view id, const Reader& reader,
+                                                     Blocking blocking) const {
   std::shared_lock lock(state_->buffer_mutex, std::defer_lock);
   if (blocking == Blocking::kAllowed) {
     lock.lock();

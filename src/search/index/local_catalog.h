@@ -1,0 +1,35 @@
+// The embedded indexes and their aliases. One file lists them, so every change is atomic.
+#pragma once
+
+#include <mutex>
+
+#include "search/index/catalog.h"
+#include "search/index/local_index.h"
+
+namespace manx::search {
+
+class LocalCatalog final : public Catalog {
+ public:
+  LocalCatalog(IndexOptions options, storage::Path folder, std::size_t indexes_max, bool auto_create);
+
+  // Opens every index, and removes the folders that a crash left of others.
+  Status Open();
+
+  Status Sync() override { return {}; }
+  Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition) override;
+
+ private:
+  [[nodiscard]] storage::Path FolderOf(std::string_view uuid) const { return folder_ / "indexes" / uuid; }
+
+  Status Change(const Edit& edit) override;
+  // These need `mutex_`.
+  Status Save(const Directory& directory);
+  Status Replace(Directory next);
+
+  const IndexOptions options_;
+  const storage::Path folder_;
+  std::mutex mutex_;
+  bool has_file_ = false;
+};
+
+}  // namespace manx::search
