@@ -3,7 +3,7 @@
 import copy
 import json
 
-from search_reads import NDJSON, grant
+from search_reads import NDJSON, SCORING, grant
 
 
 def join(member, group):
@@ -23,7 +23,7 @@ def check(server, user, *containers):
 
 
 def protected(properties, **manx):
-    meta = {"manx": {"container_field": "folder", **manx}}
+    meta = {"manx": {"container_field": "folder", **SCORING, **manx}}
     return {"mappings": {"_meta": meta, "properties": {"folder": {"type": "keyword"}, **properties}}}
 
 

@@ -59,9 +59,9 @@ def post(number, **fields):
     } | fields
 
 
-def fill(server, headers=None):
+def fill(server, headers=None, **manx):
     """Posts 1 to 30. Only user 7 sees the private ones."""
-    server.request("PUT", "/search/posts", protected(FIELDS), headers).ok()
+    server.request("PUT", "/search/posts", protected(FIELDS, **manx), headers).ok()
     bulk(server, "posts", [post(number) for number in range(1, 31)], headers)
     change(server, grant("everyone", "public"), grant("user:7", "private"), headers=headers)
     return server

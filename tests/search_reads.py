@@ -3,11 +3,15 @@
 import base64
 import hmac
 import json
+import sys
 from collections.abc import Mapping
 from typing import Any
 
 from harness import Reply, Server
 
+# Under ./run test-backends. docs/search-opensearch.md lists what differs then.
+ON_OPENSEARCH = "opensearch" in getattr(sys.modules.get("twins"), "WANTED", ())
+SCORING = {"scoring": "global"} if ON_OPENSEARCH else {}
 NDJSON = {"Content-Type": "application/x-ndjson"}
 UNRESTRICTED = {"Manx-Unrestricted": "true"}
 JWT_SECRET = "thirty-two-bytes-of-test-secret!"
@@ -76,7 +80,7 @@ class Index:
         mappings: dict[str, Any] = {"properties": properties}
         if protected:
             properties["folder"] = {"type": "keyword"}
-            mappings["_meta"] = {"manx": {"container_field": "folder"}}
+            mappings["_meta"] = {"manx": {"container_field": "folder", **SCORING}}
         server.request("PUT", self.path, {"mappings": mappings, "settings": dict(settings or {})}, headers).ok()
 
     def write(self, documents: Mapping[str, Any]) -> "Index":

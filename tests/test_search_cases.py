@@ -114,6 +114,7 @@ def test_15000_matches_need_search_after(server):
     assert index.search({"track_total_hits": True})["hits"]["total"] == {"value": 15_000, "relation": "eq"}
 
 
+@pytest.mark.embedded("OpenSearch lacks Manx's own analyzers")
 def test_accents_fold_in_any_unicode_form(server):
     spellings = {"composed": "\u00e9conomie", "plain": "economie", "combining": "e\u0301conomie"}
     index = Index(server, "accents", {"title": {"type": "text", "analyzer": "folding"}})
@@ -129,6 +130,7 @@ def test_a_chinese_word_is_found_inside_a_sentence(server, analyzer):
     assert index.find({"match": {"body": "快乐"}}) == ["wish"]
 
 
+@pytest.mark.embedded("OpenSearch lacks Manx's own analyzers")
 def test_a_word_is_found_inside_a_file_name(server):
     index = Index(server, "names", {"title": {"type": "text", "analyzer": "filename"}})
     index.write({"boat": {"title": "just_a_boat.txt"}, "other": {"title": "boathouse.txt"}})

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
+import pytest
 from harness import wait_until
 from search_reads import NDJSON, UNRESTRICTED, Index, change_access, grant, lines, user
 
@@ -95,6 +96,7 @@ def test_acknowledged_documents_and_grants_survive(serve):
             assert sources(index, user(writer.name)) == visible
 
 
+@pytest.mark.embedded("OpenSearch has the files")
 def test_a_kill_during_a_merge_loses_nothing_and_leaves_no_file(serve):
     chance = random.Random(1)
     server = serve()

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Server, run_manx, wait_until
-from search_reads import KEYED_CONFIG, NDJSON, OPERATOR, UNRESTRICTED, Index, end_user, fault, lines, user
+from search_reads import KEYED_CONFIG, NDJSON, ON_OPENSEARCH, OPERATOR, UNRESTRICTED, Index, end_user, fault, lines, user
 
 EVERYTHING = {"match_all": {}}
 ILLEGAL = (400, "illegal_argument_exception")
@@ -60,6 +60,8 @@ def test_definitions_survive_a_restart_and_a_deleted_index_leaves_no_file(serve,
     server.restart()
     assert server.get("/search/_all").ok() == described
     assert server.post("/search/live/_count", {"query": {"term": {"body": "wi-fi"}}}).ok()["count"] == 1
+    if ON_OPENSEARCH:
+        return
     assert [path.name for path in (server.data / "search/indexes").iterdir()] == [
         described["kept"]["settings"]["index"]["uuid"]
     ]
@@ -67,6 +69,7 @@ def test_definitions_survive_a_restart_and_a_deleted_index_leaves_no_file(serve,
 
 
 @pytest.mark.parametrize("file", ["catalog", "indexes/*/commit", "indexes/*/*.segment"])
+@pytest.mark.embedded("OpenSearch has the files")
 def test_a_damaged_file_stops_the_start_and_is_named(serve, file):
     server = serve()
     Index(server, "docs", {}).write({"1": {"text": "some words"}})
@@ -88,7 +91,8 @@ def test_a_damaged_file_stops_the_start_and_is_named(serve, file):
         ("_own", None, "invalid_index_name", "'_'"),
         ("new", {"mapping": {}}, "parsing", "[mapping]"),
         ("new", {"mappings": {"properties": {"p": {"type": "geo_point"}}}}, "mapper_parsing", "geo_point"),
-        ("new", {"settings": {"index": {"codec": "zstd"}}}, "illegal_argument", "index.codec"),
+        ("new", {"settings": {"index": {"sort.field": "n"}}}, "illegal_argument", "index.sort.field"),
+        ("new", {"settings": {"index": {"codec": "zip"}}}, "illegal_argument", "index.codec"),
         ("new", {"settings": {"refresh_interval": "soon"}}, "illegal_argument", "soon"),
         ("new", {"aliases": {"taken": {}}}, "invalid_alias_name", "taken"),
         ("new", {"aliases": {"a": {"filter": {}}}}, "parsing", "[filter]"),
@@ -103,7 +107,7 @@ def test_a_bad_definition_names_its_cause_and_changes_nothing(server, path, body
     reply = put(server, path, body)
     assert (fault(reply), named in reply.text) == ((400, f"{kind}_exception"), True), reply.text
     assert server.get("/search/*").ok() == before
-    assert len(list((server.data / "search/indexes").iterdir())) == len(before)
+    assert ON_OPENSEARCH or len(list((server.data / "search/indexes").iterdir())) == len(before)
 
 
 def test_names_resolve_through_lists_patterns_and_aliases(server):
@@ -190,7 +194,7 @@ def test_changes_need_write_and_counts_of_a_protected_index_need_admin(serve):
     for method, path in map(str.split, changes):
         statuses = [server.request(method, f"/search/{path}", None, who).status for who in ({}, reader, end_user("a"))]
         assert statuses == [401, 403, 403], path
-    for path in ("secret/_stats", "_stats/docs", "secret/_usage"):
+    for path in ("secret/_stats", "_stats/docs", *([] if ON_OPENSEARCH else ["secret/_usage"])):
         callers = [reader, reader | user("a"), reader | UNRESTRICTED, end_user("a"), OPERATOR, OPERATOR | UNRESTRICTED]
         assert [server.get(f"/search/{path}", who).status for who in callers] == [403] * 5 + [200]
     listed = [server.get("/search/_cat/indices?format=json", who).ok() for who in (reader, OPERATOR | UNRESTRICTED)]
@@ -199,6 +203,8 @@ def test_changes_need_write_and_counts_of_a_protected_index_need_admin(serve):
 
     refused = run_manx("search", "usage", "secret", "--url", server.url, "--key", "read-secret")
     assert (refused.returncode, "admin scope" in refused.stderr) == (1, True)
+    if ON_OPENSEARCH:
+        return
     shown = run_manx("search", "usage", "secret", "--url", server.url, "--json", env={"MANX_KEY": "ops-secret"})
     assert [(field["name"], field["unused"]) for field in json.loads(shown.stdout)["secret"]["fields"]] == [
         ("folder", False)
@@ -215,6 +221,7 @@ def test_the_configuration_limits_indexes_and_a_setting_blocks_writes(serve):
     assert put(server, "one/_doc/1", {}).status == 201
 
 
+@pytest.mark.embedded("OpenSearch has the files")
 def test_segments_merge_by_themselves_and_when_forced(server):
     index = Index(server, "many", {})
     for n in range(40):
@@ -249,6 +256,7 @@ def test_filter_path_and_pretty_shape_a_reply(server, paths, kept):
     assert pretty.text == json.dumps(kept, indent=2, separators=(",", " : ")).replace("{}", "{ }") + "\n"
 
 
+@pytest.mark.embedded("there is no _usage")
 def test_usage_foretells_what_a_reindex_saves(serve):
     server = serve()
     chance = random.Random(1)
@@ -295,6 +303,7 @@ def test_usage_foretells_what_a_reindex_saves(serve):
         assert report["bytes"] - usage(name)[0]["bytes"] == pytest.approx(saving, rel=0.1)
 
 
+@pytest.mark.embedded("there is no _usage")
 def test_usage_says_what_went_wrong_and_prints_no_control_character(server):
     absent = run_manx("search", "usage", "absent", "--url", server.url)
     assert (absent.returncode, "no such index [absent]" in absent.stderr) == (1, True)
@@ -313,7 +322,7 @@ def test_an_index_may_be_deleted_under_any_work(serve):
         ("POST", "busy/_forcemerge?max_num_segments=1", None),
         ("POST", "busy/_update_by_query?conflicts=proceed", None),
         ("PUT", "busy/_mapping", {"properties": {"n": {"type": "long"}}}),
-        ("GET", "busy/_usage", None),
+        ("GET", "busy/_stats" if ON_OPENSEARCH else "busy/_usage", None),
         ("POST", "busy/_search", {"query": {"match": {"text": "word"}}}),
     ]
 
@@ -324,7 +333,7 @@ def test_an_index_may_be_deleted_under_any_work(serve):
     with ThreadPoolExecutor(6) as pool:
         assert set().union(*pool.map(work, range(6))) == {200, 201, 404}
     server.request("DELETE", "/search/*").ok()
-    assert list((server.data / "search/indexes").iterdir()) == []
+    assert list(server.data.glob("search/indexes/*")) == []
     assert "warning" not in server.log
 
 

@@ -5,7 +5,7 @@ import random
 
 import pytest
 from harness import Server
-from search_reads import Index, change_access, grant, user
+from search_reads import ON_OPENSEARCH, Index, change_access, grant, user
 from search_scan import FIELDS, Scorer, aggregate, sort_hits
 
 SEED = int(os.environ.get("MANX_FIRST_SEED", "1"))
@@ -157,6 +157,9 @@ def test_queries_match_and_score_as_the_model_does(corpus):
             [{}, {"sort": "n", "track_scores": True}]
         )
         hits = index.search(body, ANN)["hits"]["hits"]
+        if ON_OPENSEARCH:  # There Ann's scores count hidden documents.
+            assert {hit["_id"] for hit in hits} == scores.keys(), query
+            continue
         assert {hit["_id"]: hit["_score"] for hit in hits} == pytest.approx(scores, rel=1e-5), query
         page = index.search({"query": query, "from": 3, "size": 5}, ANN)["hits"]
         assert page["total"]["value"] == len(scores), query
@@ -173,7 +176,7 @@ def test_sorts_and_their_pages_are_the_models(corpus):
         assert [(hit["_id"], hit["sort"]) for hit in hits] == sort_hits(matches, body["sort"])[: body["size"]], body
 
         # `_doc` breaks ties as they break by default, and its values count what Ann sees.
-        last = chance.choice(["_doc", {"_id": {"order": "desc"}}])
+        last = chance.choice(["_doc", {"_id": {"order": "desc"}}][ON_OPENSEARCH:])
         expected = sort_hits(matches, body["sort"] + ([] if last == "_doc" else [last]))
         if last == "_doc":
             expected = [(key, [*shown, list(documents).index(key)]) for key, shown in expected]

@@ -4,6 +4,7 @@ import pytest
 from harness import wait_until
 from search_reads import (
     KEYED_CONFIG,
+    ON_OPENSEARCH,
     OPERATOR,
     UNRESTRICTED,
     Index,
@@ -101,7 +102,7 @@ def test_a_scroll_ends_when_cleared_or_expired_or_its_index_is_deleted(serve):
     assert clear(server, [cleared["_scroll_id"], "unknown"]) == (200, 1)
     assert clear(server, cleared["_scroll_id"]) == (404, 0)
     server.get(f"/search/_search/scroll/{expired['_scroll_id']}?scroll=1ms").ok()
-    wait_until(lambda: server.metric("manx_search_scrolls") == 1)
+    wait_until(lambda: ON_OPENSEARCH or server.metric("manx_search_scrolls") == 1)
     next_page(server, orphaned).ok()
     server.request("DELETE", "/search/docs").ok()
     filled(server)

@@ -15,17 +15,17 @@ std::string ContainerPathOf(const search::Index& index) {
 
 class SearchIndexes final : public media::Indexes {
  public:
-  explicit SearchIndexes(const search::Catalog& catalog) : catalog_(catalog) {}
+  explicit SearchIndexes(search::Catalog& catalog) : catalog_(catalog) {}
 
   [[nodiscard]] Result<std::string> ContainerPath(std::string_view name) const override {
-    const Result<search::IndexPtr> index = catalog_.FindWritable(name);
+    const Result<search::IndexPtr> index = Find(name);
     if (!index) return search::Plainly(index.error());
     return ContainerPathOf(**index);
   }
 
   Result<bool> Put(std::string_view name, std::string_view container_path, std::string_view id,
                    std::string_view source) override {
-    const Result<search::IndexPtr> index = catalog_.FindWritable(name);
+    const Result<search::IndexPtr> index = Find(name);
     if (!index) return search::Plainly(index.error());
     if (ContainerPathOf(**index) != container_path)
       return Fail(ErrorCode::kConflict, "the index {} was replaced meanwhile", Quote(name));
@@ -36,7 +36,12 @@ class SearchIndexes final : public media::Indexes {
   }
 
  private:
-  const search::Catalog& catalog_;
+  [[nodiscard]] Result<search::IndexPtr> Find(std::string_view name) const {
+    MANX_TRY(catalog_.Sync());
+    return catalog_.FindWritable(name);
+  }
+
+  search::Catalog& catalog_;
 };
 
 }  // namespace

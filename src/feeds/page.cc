@@ -6,7 +6,7 @@
 #include "base/text.h"
 #include "experiments/api/sdk_context.h"
 #include "rank/ranker.h"
-#include "search/index/catalog.h"
+#include "search/opensearch/remote_catalog.h"
 
 namespace manx::feeds {
 namespace {
@@ -18,11 +18,18 @@ Result<search::Candidates> FindCandidates(const Order& order, const Sources& sou
                                           const Page::EndStage& end_stage, Blocking blocking) {
   using Kind = search::Caller::Kind;
   const Feed& feed = *order.feed;
-  MANX_ASSIGN(const search::IndexPtr index, sources.indexes.FindOne(feed.index));
+  search::opensearch::RemoteCatalog* remote = sources.indexes.remote();
+  if (remote != nullptr && blocking == Blocking::kNever) return Fail(ErrorCode::kWouldBlock, "asks OpenSearch");
   const search::Caller caller{order.by_end_user ? Kind::kEndUser : Kind::kUser, order.user};
-  MANX_ASSIGN(const search::View view, sources.views.Make(index->snapshot(), caller, blocking));
-  end_stage("permissions");
-  return search::Candidates::Find(view, {order.query, feed.filter, feed.sort, feed.candidates, now}, blocking);
+  const search::CandidateSearch wanted{order.query, feed.filter, feed.sort, feed.candidates, now};
+  return search::opensearch::WithCurrent(sources.indexes, [&]() -> Result<search::Candidates> {
+    MANX_ASSIGN(const search::IndexPtr index, sources.indexes.FindOne(feed.index));
+    MANX_ASSIGN(const search::View view, sources.views.Make(index->snapshot(), caller, blocking));
+    end_stage("permissions");
+    if (remote == nullptr) return search::Candidates::Find(view, wanted, blocking);
+    return search::Candidates::Fetch(*remote, {caller, sources.views, sources.views.permissions()}, index, view,
+                                     wanted);
+  });
 }
 
 // Only the columns that the ranker reads.

@@ -18,7 +18,7 @@ namespace manx::feeds {
 // The services that a reload leaves as they are.
 struct Sources {
   const experiments::SdkContext& flags;
-  const search::Catalog& indexes;
+  search::Catalog& indexes;
   search::ViewMaker& views;
 };
 

@@ -89,6 +89,7 @@ void WriteHead(const OutgoingReply& reply, SteadyTime now, std::string_view conn
   }
   bool needs_retry_after = response.status == 503;
   for (const auto& [name, value] : response.headers) {
+    if (name == "Server-Timing") continue;
     out.Append("\r\n");
     AppendOneLine(name, out);
     out.Append(": ");
@@ -101,6 +102,11 @@ void WriteHead(const OutgoingReply& reply, SteadyTime now, std::string_view conn
   out.Append("\r\nServer-Timing: ");
   for (const auto& [name, length] : reply.timeline.phases()) {
     AppendTiming(name, length, out);
+    out.Append(", ");
+  }
+  // A handler's own entries join the line, since many clients read only one.
+  if (const std::string_view own = FindHeader(response.headers, "Server-Timing"); !own.empty()) {
+    AppendOneLine(own, out);
     out.Append(", ");
   }
   AppendTiming("total", now - reply.timeline.start(), out);

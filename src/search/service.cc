@@ -1,15 +1,18 @@
 #include "search/service.h"
 
+#include <algorithm>
 #include <atomic>
 #include <optional>
 #include <utility>
 
+#include "base/logging.h"
 #include "search/api/analyze_route.h"
 #include "search/api/errors.h"
 #include "search/api/read_routes.h"
 #include "search/api/write_routes.h"
 #include "search/index/local_catalog.h"
 #include "search/index/upkeep.h"
+#include "search/opensearch/remote_catalog.h"
 #include "search/query/view.h"
 
 namespace manx::search {
@@ -30,18 +33,30 @@ IndexOptions OptionsOf(const Config& config, storage::FileSystem& files, WorkPoo
           .disk_free_bytes_min = config.disk_free_bytes_min};
 }
 
+// On OpenSearch a thread waits for each request, and half of the connections stay for reads.
+std::size_t WriterThreads(const Config& config) {
+  return config.opensearch ? std::min<std::size_t>(config.opensearch->connections / 2, 64) : kWriterThreads;
+}
+
 }  // namespace
 
 struct Service::State {
   State(const Config& own_config, ServiceContext service_context, const storage::Path& data)
       : config(own_config),
         context(service_context),
-        writers("search_write", kWriterThreads, context.limits.queued_max, context.metrics,
+        writers("search_write", WriterThreads(config), context.limits.queued_max, context.metrics,
                 context.limits.queue_wait_max),
         jobs("search_job", kJobThreads, context.limits.queued_max, context.metrics),
-        catalog(OptionsOf(config, context.files, writers), data / "search", config.indexes_max,
-                config.auto_create_index),
-        views(context.permissions, config.view_cache_bytes_max, context.metrics) {}
+        views(context.permissions, config.view_cache_bytes_max, context.metrics) {
+    if (config.opensearch) {
+      remote.emplace(config, context.metrics);
+    } else {
+      local.emplace(OptionsOf(config, context.files, writers), data / "search", config.indexes_max,
+                    config.auto_create_index);
+    }
+  }
+
+  Catalog& catalog() { return remote ? static_cast<Catalog&>(*remote) : *local; }
 
   void StopThreads() {
     jobs.Stop();
@@ -54,7 +69,8 @@ struct Service::State {
   std::atomic<bool> stopping = false;
   WorkPool writers;
   WorkPool jobs;
-  LocalCatalog catalog;
+  std::optional<LocalCatalog> local;  // There is one of these two.
+  std::optional<opensearch::RemoteCatalog> remote;
   ViewMaker views;
   std::optional<Upkeep> upkeep;
 };
@@ -74,7 +90,7 @@ Result<std::unique_ptr<Service>> Service::Create(const Config& config, ServiceCo
 void Service::AddRoutes(net::Router& router) {
   State& state = *state_;
   const ServiceContext& given = state.context;
-  const WriteContext context{{state.catalog, state.views, given.permissions, state.config, given.clock, given.limits,
+  const WriteContext context{{state.catalog(), state.views, given.permissions, state.config, given.clock, given.limits,
                               given.pool, given.metrics},
                              state.writers,
                              state.jobs,
@@ -91,14 +107,21 @@ void Service::AddRoutes(net::Router& router) {
 }
 
 Status Service::Open() {
-  MANX_TRY(state_->catalog.Open());
-  state_->upkeep.emplace(state_->catalog);
+  if (state_->remote) {
+    // The other services work without it, and each request tries again.
+    const Status synced = state_->remote->Sync();
+    if (!synced) LogWarning("search answers 503 until OpenSearch does: {}", synced.error().message);
+    return {};
+  }
+  MANX_TRY(state_->local->Open());
+  state_->upkeep.emplace(*state_->local);
   return {};
 }
 
 void Service::BeginStop() {
   state_->stopping = true;
-  for (const auto directory = state_->catalog.directory(); const auto& [name, index] : directory->indexes) {
+  if (state_->remote) return state_->remote->BeginStop();
+  for (const auto directory = state_->local->directory(); const auto& [name, index] : directory->indexes) {
     AsLocal(*index).StopMerging();
   }
 }
@@ -106,8 +129,9 @@ void Service::BeginStop() {
 Status Service::Close() {
   BeginStop();
   state_->StopThreads();
+  if (state_->remote) return {};
   Status first_failure;
-  for (const auto directory = state_->catalog.directory(); const auto& [name, index] : directory->indexes) {
+  for (const auto directory = state_->local->directory(); const auto& [name, index] : directory->indexes) {
     const Status committed = index->Commit();
     if (!committed && first_failure) {
       first_failure = Within(fmt::format("cannot commit the index '{}', so the next start replays its log", name),
@@ -118,7 +142,7 @@ Status Service::Close() {
   return first_failure;
 }
 
-Catalog& Service::catalog() { return state_->catalog; }
+Catalog& Service::catalog() { return state_->catalog(); }
 ViewMaker& Service::views() { return state_->views; }
 
 }  // namespace manx::search

@@ -36,13 +36,16 @@ class Alarm {
 struct Answer {
   void Send() {
     FinishPage(warnings, body);
-    exchange->Reply({.body = std::move(body), .headers = net::StaleMark(is_stale)});
+    net::Pairs headers = net::StaleMark(is_stale);
+    for (auto& header : times.Headers()) headers.push_back(std::move(header));
+    exchange->Reply({.body = std::move(body), .headers = std::move(headers)});
   }
 
   net::ExchangePtr exchange;
   Buffer body;
   std::vector<std::string> warnings;
   bool is_stale;
+  search::opensearch::Times times;
 };
 
 class FeedRoute : public std::enable_shared_from_this<FeedRoute> {
@@ -85,7 +88,7 @@ class FeedRoute : public std::enable_shared_from_this<FeedRoute> {
     if (!order.is_preview) Record(page, order);
     // The causes name what only the operator need know.
     Answer answer{exchange, std::move(body), order.by_end_user ? std::vector<std::string>() : std::move(page.warnings),
-                  serving->catalog->IsStale(exchange->request().started)};
+                  serving->catalog->IsStale(exchange->request().started), page.candidates.times()};
     if (!log || page.selection.items.empty()) {
       answer.Send();
       return {};

@@ -104,17 +104,18 @@ void AddAnalyzeRoutes(net::Router& router, const ApiContext& context) {
                           .takes_body = true};
   const std::shared_ptr<const Mapping> no_index = *Mapping::Create("", "");
   AddEndpoint(router, context, endpoint, [context, no_index](const net::ExchangePtr& exchange) -> Status {
-    const std::string_view name = exchange->request().Parameter("index");
     if (exchange->request().body.size() > kBodyBytesMax) {
       return Refuse(kIllegalArgument, "the body of _analyze may have at most {} bytes", kBodyBytesMax);
     }
-    std::shared_ptr<const Mapping> mapping = no_index;
-    if (!name.empty()) {
-      MANX_ASSIGN(const IndexPtr index, context.catalog.FindOne(name));
-      mapping = index->mapping();
-    }
-    net::Offload(context.pool, exchange, [exchange, mapping, has_index = !name.empty()] {
-      Result<Buffer> reply = Analyze(exchange->request().body.view(), *mapping, has_index);
+    const auto analyze = [&catalog = context.catalog, no_index](const net::Request& request) -> Result<Buffer> {
+      const std::string_view name = request.Parameter("index");
+      if (name.empty()) return Analyze(request.body.view(), *no_index, false);
+      MANX_TRY(catalog.Sync());
+      MANX_ASSIGN(const IndexPtr index, catalog.FindOne(name));
+      return Analyze(request.body.view(), *index->mapping(), true);
+    };
+    net::Offload(context.pool, exchange, [exchange, analyze] {
+      Result<Buffer> reply = analyze(exchange->request());
       if (!reply) return exchange->Fail(reply.error());
       ReplyJson(*exchange, std::move(*reply));
     });

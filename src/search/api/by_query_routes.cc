@@ -12,6 +12,7 @@
 #include "search/dsl/reading.h"
 #include "search/fault.h"
 #include "search/index/rewrite.h"
+#include "search/opensearch/remote_search.h"
 
 namespace manx::search {
 namespace {
@@ -165,14 +166,30 @@ void ReplyWith(const RewriteReport& report, net::Exchange& exchange) {
   ReplyJson(exchange, std::move(reply), status);
 }
 
+Status RewriteRemote(const WriteContext& context, const Caller& caller, const Source& source, std::size_t page_size,
+                     Rewriter& rewriter, Index& target) {
+  const SortKey as_indexed{.kind = SortKey::Kind::kDoc};
+  bool is_first = true;
+  return opensearch::Scan(*context.catalog.remote(), {caller, context.views, context.permissions}, source.index,
+                          {source.view, source.query, {&as_indexed, 1}}, static_cast<std::uint32_t>(page_size),
+                          [&](const opensearch::Answer& page) -> Result<bool> {
+                            const std::uint64_t matches = std::exchange(is_first, false) ? page.documents.total : 0;
+                            MANX_TRY(rewriter.Run(page.documents.hits, matches, target));
+                            return rewriter.goes_on();
+                          });
+}
+
 // Without a `target`, each source is its own.
 Status Rewrite(const WriteContext& context, net::Exchange& exchange, const std::vector<Source>& sources,
                const IndexPtr& target, const RewriteOptions& options) {
   MANX_ASSIGN(const bool refreshes, BoolParameter(exchange.request(), "refresh", false));
+  MANX_ASSIGN(const Caller caller, CallerOf(exchange.request()));
   Rewriter rewriter(options, context.stopping);
   for (const Source& source : sources) {
     Index& written = target ? *target : *source.index;
-    MANX_TRY(rewriter.Run(source.view, source.query, written));
+    MANX_TRY(context.catalog.remote() == nullptr
+                 ? rewriter.Run(source.view, source.query, written)
+                 : RewriteRemote(context, caller, source, options.batch_documents, rewriter, written));
     if (refreshes) MANX_TRY(written.Refresh());
   }
   exchange.EndPhase("write");

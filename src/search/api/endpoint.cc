@@ -151,13 +151,13 @@ Result<Json> ParseBody(const Buffer& body, const Limits& limits) {
   return Refuse(kJsonParse, "{}", root.error().message);
 }
 
-void ReplyJson(net::Exchange& exchange, Buffer body, int status) {
+void ReplyJson(net::Exchange& exchange, Buffer body, int status, net::Pairs headers) {
   const net::Request& request = exchange.request();
   if (!request.query.empty()) {
     if (const auto filter = request.Query("filter_path")) body = FilterPaths(body.view(), *filter);
     if (request.Query("pretty").value_or("false") != "false") body = Indent(body.view());
   }
-  exchange.Reply({.status = status, .body = std::move(body)});
+  exchange.Reply({.status = status, .body = std::move(body), .headers = std::move(headers)});
 }
 
 }  // namespace manx::search

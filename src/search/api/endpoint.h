@@ -74,6 +74,6 @@ Result<simdjson::dom::element> ParseBody(const Buffer& body, const Limits& limit
 
 // Sends `body` after applying `filter_path` and `pretty`; with neither it is not looked at. With either, the work grows
 // with the body, and the calling thread's last ParseJson() result stays valid.
-void ReplyJson(net::Exchange& exchange, Buffer body, int status = 200);
+void ReplyJson(net::Exchange& exchange, Buffer body, int status = 200, net::Pairs headers = {});
 
 }  // namespace manx::search

@@ -1,6 +1,9 @@
 #include "search/api/get_routes.h"
 
+#include <algorithm>
+#include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -11,6 +14,8 @@
 #include "search/dsl/fetch_parser.h"
 #include "search/dsl/reading.h"
 #include "search/fetch/fetch_budget.h"
+#include "search/opensearch/remote_catalog.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::search {
 namespace {
@@ -18,6 +23,14 @@ namespace {
 constexpr Fault kResourceNotFound{ErrorCode::kNotFound, "resource_not_found_exception"};
 
 constexpr std::size_t kInlineGetsMax = 100;
+// Of one call to OpenSearch.
+constexpr std::size_t kFetchedMax = 200;
+
+struct Wanted {
+  std::string index;
+  std::optional<std::string> id;
+  std::optional<SourceFilter> filter;
+};
 
 // Reads documents by their ids, for one try of one request.
 class Getter {
@@ -25,8 +38,23 @@ class Getter {
   Getter(const ApiContext& context, Caller caller, Blocking blocking)
       : context_(context), caller_(std::move(caller)), blocking_(blocking) {}
 
-  Result<std::optional<FoundDocument>> Find(const Index& index, std::string_view id, const SourceFilter& filter) {
-    MANX_ASSIGN(auto found, index.Get(id, {caller_, context_.views, context_.permissions}, blocking_));
+  // Asks OpenSearch for these at once, in place of one by one in Find(). `batch` must outlive those calls.
+  Status Prefetch(std::span<const Wanted> batch) {
+    fetched_.clear();
+    std::map<IndexPtr, std::vector<std::string_view>> ids;
+    for (const Wanted& wanted : batch) {
+      if (const Result<IndexPtr> index = context_.catalog.FindOne(wanted.index)) ids[*index].push_back(*wanted.id);
+    }
+    for (const auto& [index, own] : ids) {
+      MANX_ASSIGN(auto found, opensearch::AsRemote(*index).GetEach(own, reader()));
+      for (std::size_t i = 0; i < own.size(); ++i) fetched_[{index, own[i]}] = std::move(found[i]);
+    }
+    return {};
+  }
+
+  Result<std::optional<FoundDocument>> Find(const IndexPtr& index, std::string_view id, const SourceFilter& filter) {
+    const auto known = fetched_.empty() ? fetched_.end() : fetched_.find({index, id});
+    MANX_ASSIGN(auto found, known != fetched_.end() ? known->second : index->Get(id, reader(), blocking_));
     MANX_TRY(budget_.Spend(FetchBudget::kDocumentNanos + (found ? found->source.size() * filter.cost() : 0)));
     return found;
   }
@@ -34,7 +62,7 @@ class Getter {
   // Returns whether it was found.
   Result<bool> Write(std::string_view index_name, std::string_view id, const SourceFilter& filter, Buffer& out) {
     MANX_ASSIGN(const IndexPtr index, context_.catalog.FindOne(index_name));
-    MANX_ASSIGN(const auto found, Find(*index, id, filter));
+    MANX_ASSIGN(const auto found, Find(index, id, filter));
     JsonWriter json(out);
     json.BeginObject().Key("_index").String(index->name()).Key("_id").String(id);
     if (found) {
@@ -54,10 +82,13 @@ class Getter {
   }
 
  private:
+  [[nodiscard]] Reader reader() const { return {caller_, context_.views, context_.permissions}; }
+
   const ApiContext& context_;
   const Caller caller_;
   const Blocking blocking_;
   FetchBudget budget_{blocking_};
+  std::map<std::pair<IndexPtr, std::string_view>, std::optional<FoundDocument>> fetched_;
 };
 
 Result<ReadReply> GetDocument(const ApiContext& context, const net::Request& request, Blocking blocking) {
@@ -78,18 +109,12 @@ Result<ReadReply> GetSource(const ApiContext& context, const net::Request& reque
   if (!filter.wanted) return Refuse(kValidation, "Validation Failed: 1: fetching source can not be disabled;");
   MANX_ASSIGN(const IndexPtr index, context.catalog.FindOne(request.Parameter("index")));
   const std::string_view id = request.Parameter("id");
-  MANX_ASSIGN(const auto found, Getter(context, std::move(caller), blocking).Find(*index, id, filter));
+  MANX_ASSIGN(const auto found, Getter(context, std::move(caller), blocking).Find(index, id, filter));
   if (!found) return Refuse(kResourceNotFound, "Document not found [{}]/[{:.512}]", index->name(), id);
   ReadReply reply;
   MANX_TRY(filter.Apply(Buffer(found->source), reply.body));
   return reply;
 }
-
-struct Wanted {
-  std::string index;
-  std::optional<std::string> id;
-  std::optional<SourceFilter> filter;
-};
 
 Status ReadWanted(Json entry, Wanted& wanted) {
   MANX_ASSIGN(const dsl::JsonObject members, dsl::ObjectOf(entry, "docs"));
@@ -148,12 +173,20 @@ Result<ReadReply> MultiGet(const ApiContext& context, const net::Request& reques
   MANX_TRY(ReadSourceParameters(request, filter));
   MANX_ASSIGN(const std::vector<Wanted> all, ReadAllWanted(request, context.limits));
   if (blocking == Blocking::kNever && all.size() > kInlineGetsMax) return NeedsPool();
+  const bool is_remote = context.catalog.remote() != nullptr;
+  // An unknown name fails only its own entry, so nothing else would notice that another node has made the index.
+  const auto is_known = [&](const Wanted& wanted) { return context.catalog.FindOne(wanted.index).has_value(); };
+  if (is_remote && !std::ranges::all_of(all, is_known)) MANX_TRY(context.catalog.Sync());
   Getter getter(context, std::move(caller), blocking);
   ReadReply reply;
   Buffer& out = reply.body;
   out.Append(R"({"docs":[)");
   for (const Wanted& wanted : all) {
-    if (&wanted != all.data()) out.Append(',');
+    const auto place = static_cast<std::size_t>(&wanted - all.data());
+    if (is_remote && place % kFetchedMax == 0) {
+      MANX_TRY(getter.Prefetch(std::span(all).subspan(place, std::min(kFetchedMax, all.size() - place))));
+    }
+    if (place > 0) out.Append(',');
     const std::size_t mark = out.size();
     const Result<bool> found = getter.Write(wanted.index, *wanted.id, wanted.filter ? *wanted.filter : filter, out);
     if (!found) {
@@ -185,7 +218,8 @@ void AddGetRoutes(net::Router& router, const ApiContext& context) {
     endpoint.patterns = std::move(patterns);
     AddRead(router, context, endpoint,
             [context, get](const net::Request& request, Stopwatch& watch, Blocking blocking) {
-              Result<ReadReply> reply = get(context, request, blocking);
+              Result<ReadReply> reply =
+                  opensearch::WithCurrent(context.catalog, [&] { return get(context, request, blocking); });
               watch.End(Phase::kFetch);
               return reply;
             });

@@ -8,6 +8,7 @@
 #include "search/api/errors.h"
 #include "search/api/read_parameters.h"
 #include "search/dsl/reading.h"
+#include "search/opensearch/remote_catalog.h"
 
 namespace manx::search {
 namespace {
@@ -72,12 +73,13 @@ Result<std::vector<Entry>> ReadEntries(const net::Request& request, const Limits
 }
 
 Status SearchOne(const SearchRun::Shared& shared, const net::Request& request, const Caller& caller, const Entry& entry,
-                 Stopwatch& watch, Buffer& out) {
+                 Stopwatch& watch, ReadReply& reply) {
   SearchRun run(shared, caller, entry.body, watch, Blocking::kAllowed);
   MANX_TRY(run.Open(entry.indexes, entry.resolve));
   const auto adjust = [&](SearchOptions& options) { return ReadSearchParameters(request, options); };
   MANX_ASSIGN(const SearchPlan plan, run.Plan(Buffer(entry.body), {.adjust = adjust}));
-  MANX_TRY(run.Search(plan, {.status = 200}, out));
+  MANX_TRY(run.Search(plan, {.status = 200}, reply.body));
+  reply.times += run.times();
   return {};
 }
 
@@ -109,7 +111,10 @@ Result<ReadReply> MultiSearch(const SearchRun::Shared& shared, const net::Reques
       status = Refuse(kSearchPhase, "the answer is larger than {} bytes; send fewer searches",
                       shared.api.config.body_bytes_max);
     } else {
-      status = SearchOne(shared, request, caller, entry, own, out);
+      status = opensearch::WithCurrent(shared.api.catalog, [&] {
+        out.Truncate(mark);
+        return SearchOne(shared, request, caller, entry, own, reply);
+      });
     }
     if (status) continue;
     if (FailsAll(status.error())) return Failure(std::move(status.error()));

@@ -7,6 +7,7 @@
 #include "search/api/read_parameters.h"
 #include "search/api/scroll_routes.h"
 #include "search/api/search_run.h"
+#include "search/opensearch/remote_catalog.h"
 
 namespace manx::search {
 namespace {
@@ -15,17 +16,20 @@ Result<ReadReply> SearchOrCount(const SearchRun::Shared& shared, const net::Requ
                                 Stopwatch& watch, Blocking blocking) {
   MANX_ASSIGN(const Caller caller, CallerOf(request));
   MANX_ASSIGN(const ResolveOptions resolve, ResolveOptionsOf(request));
-  SearchRun run(shared, caller, request.body.view(), watch, blocking);
-  MANX_TRY(run.Open(request.Parameter("index"), resolve));
-  const auto adjust = [&](SearchOptions& options) { return ReadSearchParameters(request, options); };
-  MANX_ASSIGN(const SearchPlan plan, run.Plan(request.body, {.only_query = counts, .adjust = adjust}));
-  ReadReply reply;
-  if (counts) {
-    MANX_TRY(run.Count(plan, reply.body));
-  } else {
-    MANX_TRY(run.Search(plan, {}, reply.body));
-  }
-  return reply;
+  return opensearch::WithCurrent(shared.api.catalog, [&]() -> Result<ReadReply> {
+    SearchRun run(shared, caller, request.body.view(), watch, blocking);
+    MANX_TRY(run.Open(request.Parameter("index"), resolve));
+    const auto adjust = [&](SearchOptions& options) { return ReadSearchParameters(request, options); };
+    MANX_ASSIGN(const SearchPlan plan, run.Plan(request.body, {.only_query = counts, .adjust = adjust}));
+    ReadReply reply;
+    if (counts) {
+      MANX_TRY(run.Count(plan, reply.body));
+    } else {
+      MANX_TRY(run.Search(plan, {}, reply.body));
+    }
+    reply.times = run.times();
+    return reply;
+  });
 }
 
 Endpoint SearchEndpoint(std::vector<std::string_view> patterns, std::vector<std::string_view> parameters) {

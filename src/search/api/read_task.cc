@@ -19,7 +19,7 @@ bool Try(const Read& read, net::Exchange& exchange, Stopwatch& watch, Blocking b
   watch.Resume();
   Result<ReadReply> reply = read(exchange.request(), watch, blocking);
   if (reply) {
-    ReplyJson(exchange, std::move(reply->body), reply->status);
+    ReplyJson(exchange, std::move(reply->body), reply->status, reply->times.Headers());
   } else if (reply.error().code == ErrorCode::kWouldBlock && blocking == Blocking::kNever) {
     return false;
   } else {
@@ -47,12 +47,14 @@ void FillInTook(Buffer& reply, std::size_t position, std::chrono::nanoseconds to
 }
 
 void AddRead(net::Router& router, const ApiContext& context, const Endpoint& endpoint, Read read) {
-  const auto handler = [&pool = context.pool, read = std::make_shared<const Read>(std::move(read))](
-                           const net::ExchangePtr& exchange) -> Status {
+  const auto handler = [&pool = context.pool, is_local = context.catalog.remote() == nullptr,
+                        read =
+                            std::make_shared<const Read>(std::move(read))](const net::ExchangePtr& exchange) -> Status {
     const net::Request& request = exchange->request();
     MANX_TRY(CheckHints(request));
     Stopwatch watch(*exchange, request.started);
-    if (request.body.size() <= kInlineBodyBytesMax && Try(*read, *exchange, watch, Blocking::kNever)) return {};
+    const bool is_short = is_local && request.body.size() <= kInlineBodyBytesMax;
+    if (is_short && Try(*read, *exchange, watch, Blocking::kNever)) return {};
     net::Offload(pool, exchange, [exchange, watch, read]() mutable {
       Try(*read, *exchange, watch, Blocking::kAllowed);
       ReleaseJson();

@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "net/http.h"
 #include "search/api/endpoint.h"
+#include "search/opensearch/times.h"
 
 namespace manx::search {
 
@@ -49,12 +50,13 @@ void FillInTook(Buffer& reply, std::size_t position, std::chrono::nanoseconds to
 struct ReadReply {
   Buffer body;
   int status = 200;
+  opensearch::Times times = {};
 };
 
 using Read = std::function<Result<ReadReply>(const net::Request& request, Stopwatch& watch, Blocking blocking)>;
 
-// Adds routes that answer with what `read` gives. It is tried on an event loop, unless the body is large, and again on
-// the pool if it would block; so it must have no effect before it succeeds.
+// Adds routes that answer with what `read` gives. It is tried on an event loop, unless the body is large or the indexes
+// are remote, and again on the pool if it would block; so it must have no effect before it succeeds.
 void AddRead(net::Router& router, const ApiContext& context, const Endpoint& endpoint, Read read);
 
 // What a Read answers on an event loop when it knows that it would block.

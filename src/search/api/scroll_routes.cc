@@ -3,36 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/text.h"
 #include "search/api/read_parameters.h"
-#include "search/dsl/reading.h"
-#include "search/index/names.h"
+#include "search/api/remote_scrolls.h"
+#include "search/api/scroll_request.h"
+#include "search/fault.h"
 #include "search/segment/segment.h"
 
 namespace manx::search {
 namespace {
 
-constexpr Scrolls::Lifetime kLifetimeMax = std::chrono::hours(24);
-constexpr std::size_t kBodyBytesMax = std::size_t{4} << 20;  // Its query stays in memory.
 constexpr std::size_t kKeptTextBytesMax = 1000;
-
-Result<Scrolls::Lifetime> ReadLifetime(std::string_view text) {
-  MANX_ASSIGN(const std::int64_t millis, dsl::ReadMillis(text, "scroll"));
-  if (millis > kLifetimeMax.count()) return Refuse(kIllegalArgument, "[scroll] may be at most 1d, found [{}]", text);
-  return Scrolls::Lifetime(millis);
-}
-
-Status CheckScrollable(const SearchPlan& plan) {
-  const SearchOptions& options = plan.options;
-  const std::string_view fault = options.from > 0      ? "using [from]"
-                                 : options.size == 0   ? "a [size] of 0"
-                                 : !plan.after.empty() ? "using [search_after]"
-                                 : options.total_max.value_or(kEveryMatch) != kEveryMatch
-                                     ? "limiting [track_total_hits]"
-                                     : "";
-  if (fault.empty()) return {};
-  return Refuse(kValidation, "Validation Failed: 1: {} is not allowed in a scroll context;", fault);
-}
 
 Result<ReadReply> NextPage(SearchRun& run, Scroll& scroll, bool is_first) {
   ReadReply reply;
@@ -41,33 +21,6 @@ Result<ReadReply> NextPage(SearchRun& run, Scroll& scroll, bool is_first) {
   for (const FoundHit& hit : found.hits) scroll.listed[hit.target][hit.segment].Set(hit.doc);
   if (std::ranges::none_of(run.views(), &View::restricted)) scroll.total = found.total;
   return reply;
-}
-
-// The body's keys replace the URL's.
-struct ScrollRequest {
-  std::vector<std::string> ids;
-  std::optional<std::string> lifetime;
-};
-
-Result<ScrollRequest> ReadScrollRequest(const net::Request& request, const Limits& limits) {
-  ScrollRequest read;
-  for (const std::string_view id : SplitList(request.Query("scroll_id").value_or(request.Parameter("scroll_id")))) {
-    read.ids.emplace_back(id);
-  }
-  read.lifetime = request.Query("scroll");
-  if (Trim(request.body.view()).empty()) return read;
-  MANX_ASSIGN(const Json root, ParseBody(request.body, limits));
-  MANX_ASSIGN(const dsl::JsonObject body, dsl::ObjectOf(root, "request body"));
-  for (const auto [key, value] : body) {
-    if (key == "scroll_id") {
-      MANX_ASSIGN(read.ids, dsl::TextsOf(value, key));
-    } else if (key == "scroll" && request.method != "DELETE") {
-      MANX_ASSIGN(read.lifetime, dsl::TextOf(value, key));
-    } else {
-      return Refuse(kIllegalArgument, "Unknown parameter [{:.100}] in request body", key);
-    }
-  }
-  return read;
 }
 
 // A scroll's snapshots outlive a deleted index, whose documents must not be read any more.
@@ -81,63 +34,42 @@ bool IndexesRemain(const Scroll& scroll, const Directory& directory) {
 
 Result<ReadReply> Continue(const SearchRun::Shared& shared, Scrolls& scrolls, const net::Request& request,
                            Stopwatch& watch) {
-  MANX_ASSIGN(const Caller caller, CallerOf(request));
-  MANX_ASSIGN(const ScrollRequest asked, ReadScrollRequest(request, shared.api.limits));
-  if (asked.ids.size() != 1) return Refuse(kValidation, "Validation Failed: 1: one [scroll_id] is needed;");
-  std::optional<Scrolls::Lifetime> lifetime;
-  if (asked.lifetime) {
-    MANX_ASSIGN(lifetime, ReadLifetime(*asked.lifetime));
-  }
-  MANX_ASSIGN(const bool total_as_number, BoolParameter(request, "rest_total_hits_as_int", false));
-  const auto missing = [&] {
-    return Refuse(kContextMissing, "No search context found for id [{:.100}]", asked.ids[0]);
-  };
-  const std::shared_ptr<Scroll> scroll = scrolls.Find(asked.ids[0]);
-  if (!scroll || !IndexesRemain(*scroll, *shared.api.catalog.directory())) return missing();
+  if (shared.api.catalog.remote() != nullptr) return ContinueRemoteScroll(shared, request, watch);
+  MANX_ASSIGN(const NextPageRequest asked, NextPageRequest::Read(request, shared.api.limits));
+  const std::shared_ptr<Scroll> scroll = scrolls.Find(asked.id);
+  if (!scroll || !IndexesRemain(*scroll, *shared.api.catalog.directory())) return asked.Missing();
 
-  SearchRun run(shared, caller, scroll->text, watch, Blocking::kAllowed);
+  SearchRun run(shared, asked.caller, scroll->text, watch, Blocking::kAllowed);
   MANX_TRY(run.Open(scroll->snapshots));
   const bool is_protected = std::ranges::any_of(
       scroll->snapshots, [](const auto& snapshot) { return snapshot->mapping->protection().has_value(); });
-  if (is_protected && caller.user != scroll->caller.user) return missing();
+  if (is_protected && asked.caller.user != scroll->caller.user) return asked.Missing();
 
   const std::unique_lock lock(scroll->mutex, std::try_to_lock);
   if (!lock) return Refuse(kVersionConflict, "another request is reading this scroll's next page");
-  scrolls.Renew(scroll->id, kLifetimeMax);  // Its time does not run while a page is made.
-  scroll->plan.options.total_as_number = total_as_number;
+  scrolls.Renew(scroll->id, kScrollLifetimeMax);  // Its time does not run while a page is made.
+  scroll->plan.options.total_as_number = asked.total_as_number;
   Result<ReadReply> reply = NextPage(run, *scroll, false);
-  scroll->lifetime = lifetime.value_or(scroll->lifetime);
+  scroll->lifetime = asked.lifetime.value_or(scroll->lifetime);
   scrolls.Renew(scroll->id, scroll->lifetime);
   return reply;
 }
 
 Result<ReadReply> Clear(const ApiContext& context, Scrolls& scrolls, const net::Request& request) {
-  MANX_ASSIGN(const Caller caller, CallerOf(request));
-  MANX_ASSIGN(ScrollRequest asked, ReadScrollRequest(request, context.limits));
-  if (asked.ids.empty()) return Refuse(kValidation, "Validation Failed: 1: no scroll ids specified;");
-  std::ranges::sort(asked.ids);
-  const bool all = std::ranges::binary_search(asked.ids, "_all");
-  const std::size_t freed = scrolls.RemoveIf([&](const Scroll& scroll) {
-    if (!caller.user.empty() && caller.user != scroll.caller.user) return false;
-    if (!all) return std::ranges::binary_search(asked.ids, scroll.id);
-    return scroll.key == request.caller || request.HasScope(net::Scope::kAdmin);
-  });
-  ReadReply reply{.status = freed > 0 || all ? 200 : 404};
-  JsonWriter json(reply.body);
-  json.BeginObject().Key("succeeded").Bool(true).Key("num_freed").Int(static_cast<std::int64_t>(freed)).EndObject();
-  return reply;
+  if (context.catalog.remote() != nullptr) return ClearRemoteScrolls(context, request);
+  MANX_ASSIGN(const ClearRequest asked, ClearRequest::Read(request, context.limits));
+  return asked.Reply(
+      scrolls.RemoveIf([&](const Scroll& scroll) { return asked.Covers(scroll.id, scroll.caller.user, scroll.key); }));
 }
 
 }  // namespace
 
 Result<ReadReply> StartScroll(const SearchRun::Shared& shared, Scrolls& scrolls, const net::Request& request,
                               Stopwatch& watch) {
-  if (request.body.size() > kBodyBytesMax) {
-    return Refuse(kIllegalArgument, "the body of a search with [scroll] may have at most {} bytes", kBodyBytesMax);
-  }
+  if (shared.api.catalog.remote() != nullptr) return StartRemoteScroll(shared, request, watch);
   const auto scroll = std::make_shared<Scroll>();
   MANX_ASSIGN(scroll->caller, CallerOf(request));
-  MANX_ASSIGN(scroll->lifetime, ReadLifetime(request.Query("scroll").value_or("")));
+  MANX_ASSIGN(scroll->lifetime, ReadScrollStart(request));
   MANX_ASSIGN(const ResolveOptions resolve, ResolveOptionsOf(request));
   SearchRun run(shared, scroll->caller, request.body.view(), watch, Blocking::kAllowed);
   MANX_TRY(run.Open(request.Parameter("index"), resolve));

@@ -24,19 +24,22 @@ std::string Scrolls::NewId() {
   return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
 }
 
+Status Scrolls::CheckRoom(std::size_t open, std::size_t own, std::size_t count_max, const Caller& caller) {
+  if (open >= count_max) {
+    return Refuse(kRejected, "{} scrolls are open (search.scrolls_max); clear those that are done", count_max);
+  }
+  if (caller.kind == Caller::Kind::kEndUser && own >= (count_max + 9) / 10) {
+    return Refuse(kRejected, "this user has {} scrolls open; clear those that are done", own);
+  }
+  return {};
+}
+
 Status Scrolls::Add(std::shared_ptr<Scroll> scroll, Lifetime lifetime) {
   RemoveEntries([now = Now()](const Entry& entry) { return entry.end <= now; });
   const std::lock_guard lock(mutex_);
-  if (entries_.size() >= count_max_) {
-    return Refuse(kRejected, "{} scrolls are open (search.scrolls_max); clear those that are done", count_max_);
-  }
-  if (scroll->caller.kind == Caller::Kind::kEndUser) {
-    const auto own = std::ranges::count_if(
-        entries_, [&](const auto& entry) { return entry.second.scroll->caller.user == scroll->caller.user; });
-    if (std::cmp_greater_equal(own, (count_max_ + 9) / 10)) {
-      return Refuse(kRejected, "this user has {} scrolls open; clear those that are done", own);
-    }
-  }
+  const auto own = std::ranges::count_if(
+      entries_, [&](const auto& entry) { return entry.second.scroll->caller.user == scroll->caller.user; });
+  MANX_TRY(CheckRoom(entries_.size(), static_cast<std::size_t>(own), count_max_, scroll->caller));
   std::string id = scroll->id;
   entries_.emplace(std::move(id), Entry{std::move(scroll), Now() + lifetime});
   open_.Set(std::ssize(entries_));

@@ -48,7 +48,9 @@ class Scrolls {
   // Nobody can guess it.
   static std::string NewId();
 
-  // Fails with kRejected when too many are open.
+  // Fails with kRejected when too many are open. `own` of them are those of the user who asks.
+  static Status CheckRoom(std::size_t open, std::size_t own, std::size_t count_max, const Caller& caller);
+  // Fails as that does.
   Status Add(std::shared_ptr<Scroll> scroll, Lifetime lifetime);
   // Null when it has expired or was cleared.
   [[nodiscard]] std::shared_ptr<Scroll> Find(std::string_view id) const;

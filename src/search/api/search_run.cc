@@ -12,6 +12,7 @@
 #include "search/collect/aggregator.h"
 #include "search/fault.h"
 #include "search/index/field_usage.h"
+#include "search/opensearch/remote_catalog.h"
 #include "search/query/searcher.h"
 
 namespace manx::search {
@@ -74,7 +75,18 @@ Result<T> SearchRun::Timed(Phase phase, Result<T> result) {
 }
 
 Status SearchRun::Open(std::string_view indexes, const ResolveOptions& options) {
-  MANX_ASSIGN(indexes_, shared_.api.catalog.Resolve(indexes, options));
+  Catalog& catalog = shared_.api.catalog;
+  // No token tells of an index that another node has made since.
+  if (catalog.remote() != nullptr && (options.ignore_unavailable || indexes.empty() || indexes == "_all" ||
+                                      indexes.find('*') != std::string_view::npos)) {
+    MANX_TRY(catalog.Sync());
+  }
+  MANX_ASSIGN(std::vector<IndexPtr> resolved, catalog.Resolve(indexes, options));
+  return Open(std::move(resolved));
+}
+
+Status SearchRun::Open(std::vector<IndexPtr> indexes) {
+  indexes_ = std::move(indexes);
   if (blocking_ == Blocking::kNever && indexes_.size() > kInlineIndexesMax) {
     return Fail(ErrorCode::kWouldBlock, "there are many indexes to search");
   }
@@ -93,22 +105,26 @@ Status SearchRun::MakeViews() {
   views_.reserve(snapshots_.size());
   for (const auto& snapshot : snapshots_) {
     MANX_ASSIGN(View view, shared_.api.views.Make(snapshot, caller_, blocking_));
+    // Writing out the user's containers counts as time for permissions.
+    if (opensearch::RemoteCatalog* remote = shared_.api.catalog.remote(); remote != nullptr && view.restricted()) {
+      remote->lists().Of(view.containers(), shared_.api.permissions);
+    }
     views_.push_back(std::move(view));
   }
   return {};
 }
 
-Result<SearchPlan> SearchRun::Plan(const Buffer& body, SearchSource source) {
-  return Timed(Phase::kParse, Parse(body, std::move(source)));
+Result<SearchPlan> SearchRun::Plan(const Buffer& body, SearchSource source, std::optional<Time> now) {
+  return Timed(Phase::kParse, Parse(body, std::move(source), now ? *now : shared_.api.clock.Now()));
 }
 
-Result<SearchPlan> SearchRun::Parse(const Buffer& body, SearchSource source) const {
+Result<SearchPlan> SearchRun::Parse(const Buffer& body, SearchSource source, Time now) const {
   Json root;
   if (!Trim(body.view()).empty()) {
     MANX_ASSIGN(root, ParseBody(body, shared_.api.limits));
     source.body = &root;
   }
-  MANX_ASSIGN(SearchPlan plan, ParseSearch(source, views_, shared_.api.clock.Now(), blocking_));
+  MANX_ASSIGN(SearchPlan plan, ParseSearch(source, views_, now, blocking_));
   if (source.only_query) return plan;
   for (const IndexPtr& index : indexes_) MANX_TRY(CheckWindow(plan.options, *index));
   return plan;
@@ -124,30 +140,55 @@ std::vector<Target> SearchRun::TargetsOf(const SearchPlan& plan, const Page& pag
   return targets;
 }
 
+Result<Found> SearchRun::CollectHere(std::span<const Target> targets, const Selection& selection, std::uint32_t from,
+                                     std::span<const Aggregation> plans, Buffer& aggregations) const {
+  std::optional<Aggregator> aggregator;
+  if (!plans.empty()) aggregator.emplace(plans, targets, blocking_);
+  MANX_ASSIGN(Found found, Collect(targets, selection, aggregator ? &*aggregator : nullptr, blocking_));
+  if (aggregator) {
+    JsonWriter json(aggregations);
+    MANX_TRY(aggregator->Write(json));
+  }
+  found.hits.erase(found.hits.begin(), found.hits.begin() + std::min<std::ptrdiff_t>(from, std::ssize(found.hits)));
+  return found;
+}
+
+Result<Found> SearchRun::CollectRemotely(const opensearch::Search& search, Buffer& aggregations) {
+  const ApiContext& api = shared_.api;
+  MANX_ASSIGN(opensearch::Answer answer,
+              RunSearch(*api.catalog.remote(), {caller_, api.views, api.permissions}, search));
+  fetched_ = std::move(answer.documents);
+  aggregations = std::move(answer.aggregations);
+  times_ = answer.times;
+  const std::uint64_t total_max = search.selection.total_max;
+  return Found{{}, std::min(fetched_.total, total_max), fetched_.total > total_max, fetched_.score_max};
+}
+
 Result<Found> SearchRun::Search(const SearchPlan& plan, const Page& page, Buffer& out) {
   const SearchOptions& options = plan.options;
   const std::vector<Target> targets = TargetsOf(plan, page);
   const std::uint64_t total_max = options.total_max.value_or(options.total_as_number ? kEveryMatch : kDefaultTotalMax);
   const Selection selection{options.size == 0 ? 0 : options.from + options.size, page.total ? 0 : total_max,
                             options.score_min, options.keeps_scores, plan.after};
-  std::optional<Aggregator> aggregator;
-  if (page.is_first && !plan.aggregations.empty()) aggregator.emplace(plan.aggregations, targets, blocking_);
-  MANX_ASSIGN(Found found,
-              Timed(Phase::kQuery, Collect(targets, selection, aggregator ? &*aggregator : nullptr, blocking_)));
+  const auto plans = page.is_first ? std::span(plan.aggregations) : std::span<const Aggregation>();
+  Buffer aggregations;
+  const auto collect = [&] {
+    if (!is_remote()) return CollectHere(targets, selection, options.from, plans, aggregations);
+    const HitOptions& hits = options.hits;
+    const bool highlights =
+        std::ranges::any_of(plan.indexes, [](const auto& each) { return !each.highlights.empty(); });
+    return CollectRemotely({indexes_, targets, selection, options.from, plans, hits.source.wanted || highlights,
+                            hits.version || hits.seq_no, page.position},
+                           aggregations);
+  };
+  MANX_ASSIGN(Found found, Timed(Phase::kQuery, collect()));
   visited_ = found.visited;
   if (page.total) {
     found.total = *page.total;
     found.more_than_total = false;
   }
-  Buffer aggregations;
-  if (aggregator) {
-    JsonWriter json(aggregations);
-    MANX_TRY(Timed(Phase::kQuery, aggregator->Write(json)));
-  }
-  found.hits.erase(found.hits.begin(),
-                   found.hits.begin() + std::min<std::ptrdiff_t>(options.from, std::ssize(found.hits)));
 
-  out.Prepare((found.hits.size() + 1) * kHitBytes);
+  out.Prepare((found.hits.size() + fetched_.hits.size() + 1) * kHitBytes);
   JsonWriter json(out);
   json.BeginObject();
   if (!page.scroll_id.empty()) json.Key("_scroll_id").String(page.scroll_id);
@@ -161,7 +202,7 @@ Result<Found> SearchRun::Search(const SearchPlan& plan, const Page& page, Buffer
   json.Raw(R"("hits":)");
   MANX_TRY(Timed(Phase::kFetch, WriteHits(plan, targets, found, out)));
   json.EndObject();
-  if (aggregator) json.Key("aggregations").Raw(aggregations.view());
+  if (!plans.empty()) json.Key("aggregations").Raw(aggregations.view());
   if (options.profile) WriteProfile(found, json);
   if (page.status) json.Key("status").Int(*page.status);
   json.EndObject();
@@ -174,7 +215,11 @@ Result<Found> SearchRun::Search(const SearchPlan& plan, const Page& page, Buffer
 
 Status SearchRun::Count(const SearchPlan& plan, Buffer& out) {
   const Selection selection{.count = 0, .total_max = kEveryMatch, .score_min = plan.options.score_min};
-  MANX_ASSIGN(const Found found, Timed(Phase::kQuery, Collect(TargetsOf(plan, {}), selection, nullptr, blocking_)));
+  const std::vector<Target> targets = TargetsOf(plan, {});
+  Buffer none;
+  MANX_ASSIGN(const Found found,
+              Timed(Phase::kQuery, is_remote() ? CollectRemotely({indexes_, targets, selection}, none)
+                                               : CollectHere(targets, selection, 0, {}, none)));
   visited_ = found.visited;
   JsonWriter json(out);
   json.BeginObject().Key("count").Int(static_cast<std::int64_t>(found.total));
@@ -188,10 +233,10 @@ Status SearchRun::Count(const SearchPlan& plan, Buffer& out) {
 Status SearchRun::WriteHits(const SearchPlan& plan, std::span<const Target> targets, const Found& found,
                             Buffer& out) const {
   HitWriter writer(targets, plan.options.hits, shared_.api.config.body_bytes_max, blocking_);
-  for (std::uint32_t target = 0; target < targets.size() && !found.hits.empty(); ++target) {
+  for (std::uint32_t target = 0; target < targets.size() && !(found.hits.empty() && fetched_.hits.empty()); ++target) {
     writer.Highlight(target, plan.indexes[target].highlights);
   }
-  return writer.Write(found.hits, out);
+  return is_remote() ? writer.Write(fetched_.hits, out) : writer.Write(found.hits, out);
 }
 
 void SearchRun::WriteShards(JsonWriter& out) const {
@@ -204,15 +249,20 @@ void SearchRun::WriteProfile(const Found& found, JsonWriter& out) const {
   for (const Phase phase : {Phase::kPermissions, Phase::kParse, Phase::kQuery, Phase::kFetch}) {
     out.Key(kPhaseNames[static_cast<std::size_t>(phase)]).BeginObject();
     out.Key("time_in_nanos").Int(watch_.Of(phase).count());
-    if (phase == Phase::kPermissions) {
+    if (phase == Phase::kPermissions && !is_remote()) {
       std::int64_t visible = 0;
       for (const View& view : views_) {
         for (const VisibleSegment& segment : view.segments()) visible += segment.visible_count;
       }
       out.Key("documents_visible").Int(visible);
     }
-    if (phase == Phase::kQuery) out.Key("documents_visited").Int(static_cast<std::int64_t>(found.visited));
-    if (phase == Phase::kFetch) out.Key("documents_fetched").Int(std::ssize(found.hits));
+    if (phase == Phase::kQuery && is_remote()) {
+      out.Key("opensearch_in_nanos").Int(times_.call.count()).Key("took_in_nanos").Int(times_.took.count());
+      out.Key("post_check_in_nanos").Int(times_.post_check.count());
+    } else if (phase == Phase::kQuery) {
+      out.Key("documents_visited").Int(static_cast<std::int64_t>(found.visited));
+    }
+    if (phase == Phase::kFetch) out.Key("documents_fetched").Int(std::ssize(found.hits) + std::ssize(fetched_.hits));
     out.EndObject();
   }
   out.EndObject();

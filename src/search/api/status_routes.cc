@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 #include <string>
+#include <thread>
 #include <utility>
 
 #include "base/text.h"
@@ -16,6 +17,11 @@ namespace {
 constexpr std::string_view kRoot =
     R"({"name":"manx","cluster_name":"manx","version":{"distribution":"opensearch","number":"3.5.0",)"
     R"("manx":")" MANX_VERSION R"("}})";
+
+// By IndexHealth::Color.
+constexpr std::array<std::string_view, 3> kColors{"green", "yellow", "red"};
+constexpr auto kHealthPause = std::chrono::milliseconds(250);
+constexpr std::chrono::milliseconds kHealthWaitMax = std::chrono::seconds(30);
 
 struct Statistic {
   std::string_view metric;
@@ -101,6 +107,9 @@ Status Statistics(const WriteContext& context, const net::ExchangePtr& exchange)
 
 Status Usage(const WriteContext& context, const net::ExchangePtr& exchange) {
   MANX_ASSIGN(const auto indexes, CountedIndexes(context, exchange->request()));
+  if (context.catalog.remote() != nullptr) {
+    return Refuse(kIllegalArgument, "[_usage] reads the files of an embedded index, and these are on OpenSearch");
+  }
   Buffer reply;
   JsonWriter out(reply);
   out.BeginObject();
@@ -155,11 +164,15 @@ Status ListIndexes(const WriteContext& context, const net::ExchangePtr& exchange
   MANX_ASSIGN(const Caller caller, CallerOf(request));
   MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), request));
   Table table{{"health", "status", "index", "uuid", "pri", "rep", "docs.count", "docs.deleted", "store.size"}};
+  MANX_ASSIGN(const auto healths, context.catalog.HealthOf(indexes));
   for (const IndexPtr& index : indexes) {
-    MANX_ASSIGN(const IndexFigures figures, index->Measure());
+    const IndexHealth& health = healths[table.size() - 1];
+    const bool counts = MayCount(caller, *index) && health.color != IndexHealth::Color::kRed;
+    MANX_ASSIGN(const IndexFigures figures, counts ? index->Measure() : IndexFigures());
     const IndexSize& size = figures.size;
-    const auto shown = [&](std::uint64_t count) { return MayCount(caller, *index) ? std::to_string(count) : ""; };
-    table.push_back({"green", "open", index->name(), index->uuid(), "1", "0", shown(size.documents),
+    const auto shown = [&](std::uint64_t count) { return counts ? std::to_string(count) : ""; };
+    table.push_back({std::string(kColors[static_cast<std::size_t>(health.color)]), "open", index->name(), index->uuid(),
+                     std::to_string(health.shards), std::to_string(health.replicas), shown(size.documents),
                      shown(size.deleted), shown(size.bytes)});
   }
   if (format == "json") {
@@ -170,21 +183,39 @@ Status ListIndexes(const WriteContext& context, const net::ExchangePtr& exchange
   return {};
 }
 
-// An index has one copy, which is open before the server is ready: there is no state but green.
 Status Health(const WriteContext& context, const net::ExchangePtr& exchange) {
-  const std::string_view awaited = exchange->request().Query("wait_for_status").value_or("green");
-  if (awaited != "green" && awaited != "yellow" && awaited != "red") {
-    return Refuse(kIllegalArgument, "[wait_for_status] must be green, yellow or red, not {}", Quote(awaited));
+  const net::Request& request = exchange->request();
+  const std::string_view wanted = request.Query("wait_for_status").value_or("red");
+  const auto awaited = static_cast<std::size_t>(std::ranges::find(kColors, wanted) - kColors.begin());
+  if (awaited == kColors.size()) {
+    return Refuse(kIllegalArgument, "[wait_for_status] must be green, yellow or red, not {}", Quote(wanted));
   }
-  MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), exchange->request()));
-  const auto shards = static_cast<std::int64_t>(indexes.size());
+  MANX_ASSIGN(const auto patience, ParseTimeValue(request.Query("timeout").value_or("30s")));
+  const auto deadline = request.started + std::min(patience.value_or(kHealthWaitMax), kHealthWaitMax);
+  MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), request));
+  std::vector<IndexHealth> healths;
+  std::size_t color = 0;
+  for (;; std::this_thread::sleep_for(kHealthPause)) {
+    MANX_ASSIGN(healths, context.catalog.HealthOf(indexes));
+    color = healths.empty() ? 0 : static_cast<std::size_t>(std::ranges::max(healths, {}, &IndexHealth::color).color);
+    if (color <= awaited || context.stopping || std::chrono::steady_clock::now() > deadline) break;
+  }
   Buffer reply;
   JsonWriter out(reply);
-  out.BeginObject().Key("cluster_name").String("manx").Key("status").String("green").Key("timed_out").Bool(false);
-  out.Key("number_of_nodes").Int(1).Key("number_of_data_nodes").Int(1);
-  out.Key("active_primary_shards").Int(shards).Key("active_shards").Int(shards);
-  out.Key("relocating_shards").Int(0).Key("initializing_shards").Int(0).Key("unassigned_shards").Int(0).EndObject();
-  ReplyJson(*exchange, std::move(reply));
+  const auto add_up = [&](std::string_view key, std::int64_t IndexHealth::* count) {
+    std::int64_t sum = 0;
+    for (const IndexHealth& health : healths) sum += health.*count;
+    out.Key(key).Int(sum);
+  };
+  out.BeginObject().Key("cluster_name").String("manx").Key("status").String(kColors[color]);
+  out.Key("timed_out").Bool(color > awaited).Key("number_of_nodes").Int(1).Key("number_of_data_nodes").Int(1);
+  add_up("active_primary_shards", &IndexHealth::active_primaries);
+  add_up("active_shards", &IndexHealth::active);
+  add_up("relocating_shards", &IndexHealth::relocating);
+  add_up("initializing_shards", &IndexHealth::initializing);
+  add_up("unassigned_shards", &IndexHealth::unassigned);
+  out.EndObject();
+  ReplyJson(*exchange, std::move(reply), color > awaited ? 408 : 200);
   return {};
 }
 

@@ -31,7 +31,8 @@ void AddPooledEndpoint(net::Router& router, const WriteContext& context, WorkPoo
   AddEndpoint(router, context, endpoint, [context, &pool, handler](const net::ExchangePtr& exchange) -> Status {
     MANX_TRY(CheckWaits(exchange->request()));
     net::Offload(pool, exchange, [context, handler, exchange] {
-      if (const Status done = handler(context, exchange); !done) exchange->Fail(done.error());
+      const Status done = context.catalog.Sync().and_then([&] { return handler(context, exchange); });
+      if (!done) exchange->Fail(done.error());
       ReleaseJson();
     });
     return {};

@@ -30,8 +30,8 @@ void AddStatusRoutes(net::Router& router, const WriteContext& context);
 // One that returns an error must not have replied.
 using PooledHandler = Status (*)(const WriteContext& context, const net::ExchangePtr& exchange);
 
-// As AddEndpoint(), but `handler` runs on `pool`. The endpoint also takes OpenSearch's limits on waits for other nodes,
-// such as `timeout`, which one node always meets.
+// As AddEndpoint(), but `handler` runs on `pool`, after Catalog::Sync(). The endpoint also takes OpenSearch's limits on
+// waits for other nodes, such as `timeout`, which one node always meets.
 void AddPooledEndpoint(net::Router& router, const WriteContext& context, WorkPool& pool, Endpoint endpoint,
                        PooledHandler handler);
 

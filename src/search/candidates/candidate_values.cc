@@ -80,10 +80,11 @@ Result<std::optional<Candidates::Source>> Candidates::SourceNamed(std::string_vi
 
 template <typename T, typename Make>
 Result<std::vector<const T*>> Candidates::TablesOf(Source source, Memos::Key::Kind kind, const Make& make) {
-  std::vector<const T*> tables(view_.segments().size());
-  for (const DocPlace place : places_) {
+  std::vector<const T*> tables(fetched_ ? 1 : view_.segments().size());
+  for (std::size_t row = 0; row < size(); ++row) {
+    const DocPlace place = places_[row];
     if (tables[place.segment] != nullptr) continue;
-    const Segment& segment = *view_.segments()[place.segment].segment;
+    const Segment& segment = SegmentOf(row);
     const SegmentField* field = FieldIn(segment, source);
     tables[place.segment] =
         Remember<T>(segment, {kind, field}, kDecodeSteps, work_, [&] { return make(segment, field); });

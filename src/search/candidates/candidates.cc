@@ -12,13 +12,12 @@
 #include "search/segment/source_store.h"
 
 namespace manx::search {
-namespace {
 
-Failure In(std::string_view part, const Error& error) {
+Failure Candidates::In(std::string_view part, const Error& error) {
   return Fail(error.code, "{}: {}", part, Describe(error).reason);
 }
 
-Result<Query> QueryOf(const CandidateSearch& search, const Mapping& mapping, Blocking blocking) {
+Result<Query> Candidates::QueryOf(const CandidateSearch& search, const Mapping& mapping, Blocking blocking) {
   Result<Query> query = Query{MatchAll{}};
   if (!search.query.empty()) query = ParseQueryText(search.query, mapping, search.now, blocking);
   if (!query) return In("query", query.error());
@@ -30,8 +29,6 @@ Result<Query> QueryOf(const CandidateSearch& search, const Mapping& mapping, Blo
   both.filter.push_back(std::move(*filter));
   return Query{std::move(both)};
 }
-
-}  // namespace
 
 Candidates::Candidates(View view, Blocking blocking) : view_(std::move(view)), work_(blocking, kQueryWorkMax) {}
 
@@ -87,13 +84,16 @@ Column Candidates::Scores() const {
 }
 
 std::uint64_t Candidates::SourceBytes(std::size_t row) const {
+  if (fetched_) return fetched_sources_[row].size();
   return SegmentOf(row).sources().SourceBytes(places_[row].doc);
 }
 
 void Candidates::Prefetch(std::size_t row) const { SegmentOf(row).Prefetch(places_[row].doc); }
 
 Status Candidates::AppendSource(std::size_t row, Buffer& out) const {
-  return SegmentOf(row).AppendSource(places_[row].doc, out);
+  if (!fetched_) return SegmentOf(row).AppendSource(places_[row].doc, out);
+  out.Append(fetched_sources_[row]);
+  return {};
 }
 
 void Candidates::CountUses() const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,12 +14,18 @@
 #include "base/time.h"
 #include "search/candidates/first_by_number.h"
 #include "search/dsl/sort_parser.h"
+#include "search/index/directory.h"
+#include "search/opensearch/times.h"
 #include "search/query/query.h"
 #include "search/segment/memos.h"
 
 namespace manx::search {
 
 class SegmentField;
+
+namespace opensearch {
+class RemoteCatalog;
+}
 
 struct CandidateSearch {
   std::string_view query;  // JSON; empty for none. With one, the best scores are taken and `sort` is not used.
@@ -36,8 +43,12 @@ class Candidates {
   using Source = const Field*;
 
   static Result<Candidates> Find(const View& view, const CandidateSearch& search, Blocking blocking);
+  // The same on OpenSearch. `view` is the reader's, of `index`. Call it through RemoteCatalog::WithCurrent().
+  static Result<Candidates> Fetch(opensearch::RemoteCatalog& catalog, const Reader& reader, const IndexPtr& index,
+                                  const View& view, const CandidateSearch& search);
 
   [[nodiscard]] std::size_t size() const { return places_.size(); }
+  [[nodiscard]] const opensearch::Times& times() const { return times_; }
 
   // Nothing when the index has no such field. A text field stands for its first keyword subfield, and without one it
   // is an error.
@@ -62,9 +73,11 @@ class Candidates {
  private:
   Candidates(View view, Blocking blocking);
 
+  static Failure In(std::string_view part, const Error& error);
+  static Result<Query> QueryOf(const CandidateSearch& search, const Mapping& mapping, Blocking blocking);
   Status FindInOrder(const SortKey& key, std::uint32_t count, Blocking blocking);
   [[nodiscard]] const Segment& SegmentOf(std::size_t row) const {
-    return *view_.segments()[places_[row].segment].segment;
+    return fetched_ ? *fetched_ : *view_.segments()[places_[row].segment].segment;
   }
   // A table for each segment that holds a row.
   template <typename T, typename Make>
@@ -79,6 +92,12 @@ class Candidates {
   std::vector<DocPlace> places_;
   std::vector<float> scores_;
   std::vector<FieldId> fields_read_;
+
+  // These are OpenSearch's hits. The segment has their ids and values, and the sources point into the replies.
+  std::shared_ptr<const Segment> fetched_;
+  std::vector<std::string_view> fetched_sources_;
+  std::vector<std::unique_ptr<std::string>> replies_;
+  opensearch::Times times_;
 };
 
 }  // namespace manx::search

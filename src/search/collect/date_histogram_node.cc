@@ -45,10 +45,7 @@ class DateHistogramNode final : public BucketNode {
     for (const Bucket& bucket : buckets) {
       const std::string text = plan().format.Write(bucket.key, plan().zone);
       if (!budget().Hold(text.size() / 32)) return;
-      if (histogram_.keyed) out.Key(text);
-      out.BeginObject();
-      if (plan().type == FieldType::kDate) out.Key("key_as_string").String(text);
-      out.Key("key").Int(bucket.key);
+      BeginInterval(plan(), bucket.key, text, out);
       WriteContent(bucket, out);
       out.EndObject();
     }

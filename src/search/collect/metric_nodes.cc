@@ -1,7 +1,5 @@
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <string>
 
 #include "search/collect/cell_table.h"
 #include "search/collect/node.h"
@@ -44,8 +42,8 @@ bool Reach(std::vector<Item>& items, std::span<const Row> rows, Budget& budget) 
 
 class StatsNode final : public Node {
  public:
-  StatsNode(const Aggregation& plan, const StatsAggregation& stats, Budget& budget)
-      : plan_(plan), only_(stats.only), budget_(budget), values_(plan, Values::Keywords::kCounted, budget) {}
+  StatsNode(const Aggregation& plan, Budget& budget)
+      : plan_(plan), budget_(budget), values_(plan, Values::Keywords::kCounted, budget) {}
 
   void Enter(std::uint32_t target, const Segment& segment) override { values_.Enter(target, segment); }
 
@@ -57,16 +55,9 @@ class StatsNode final : public Node {
   }
 
   void WriteMembers(std::uint32_t owner, JsonWriter& out) override {
-    const auto count = static_cast<std::int64_t>(Value(owner, Statistic::kCount));
-    if (!only_ || only_ == Statistic::kCount) out.Key(only_ ? "value" : "count").Int(count);
-    for (const auto& [statistic, name] : kParts) {
-      if (!only_ || only_ == statistic) out.Key(only_ ? "value" : name).Double(Value(owner, statistic));
-    }
-    if (!HasSpelling(plan_.type)) return;
-    for (const auto& [statistic, name] : kParts) {
-      if (only_ ? only_ != statistic || !std::isfinite(Value(owner, statistic)) : count == 0) continue;
-      out.Key(fmt::format("{}_as_string", only_ ? "value" : name)).String(Spell(plan_, Value(owner, statistic)));
-    }
+    Figures figures;
+    for (std::size_t i = 0; i < figures.size(); ++i) figures[i] = Value(owner, static_cast<Statistic>(i));
+    WriteFigures(plan_, figures, out);
   }
 
   [[nodiscard]] double Value(std::uint32_t owner, Statistic statistic) const override {
@@ -80,11 +71,7 @@ class StatsNode final : public Node {
   }
 
  private:
-  static constexpr auto kParts = std::to_array<std::pair<Statistic, std::string_view>>(
-      {{Statistic::kMin, "min"}, {Statistic::kMax, "max"}, {Statistic::kAvg, "avg"}, {Statistic::kSum, "sum"}});
-
   const Aggregation& plan_;
-  const std::optional<Statistic> only_;
   Budget& budget_;
   Values values_;
   std::vector<Summary> summaries_;  // By owner.
@@ -122,8 +109,8 @@ class CardinalityNode final : public Node {
 
 }  // namespace
 
-std::unique_ptr<Node> MakeNode(const Aggregation& plan, const StatsAggregation& stats, Shared& shared) {
-  return std::make_unique<StatsNode>(plan, stats, shared.budget);
+std::unique_ptr<Node> MakeNode(const Aggregation& plan, const StatsAggregation& /*stats*/, Shared& shared) {
+  return std::make_unique<StatsNode>(plan, shared.budget);
 }
 
 std::unique_ptr<Node> MakeNode(const Aggregation& plan, const CardinalityAggregation& /*cardinality*/, Shared& shared) {

@@ -105,10 +105,4 @@ void Nodes::WriteMembers(std::uint32_t owner, JsonWriter& out) {
   }
 }
 
-std::string Spell(const Aggregation& plan, double value) {
-  if (plan.type == FieldType::kBoolean) return value != 0 ? "true" : "false";
-  constexpr auto kLimit = static_cast<double>(kInstantMax);
-  return plan.format.Write(static_cast<std::int64_t>(std::clamp(value, -kLimit, kLimit)), plan.zone);
-}
-
 }  // namespace manx::search::aggregate

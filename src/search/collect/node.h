@@ -14,6 +14,7 @@
 #include <vector>
 
 #include "search/collect/aggregator.h"
+#include "search/collect/spelling.h"
 #include "search/segment/segment.h"
 
 namespace manx::search::aggregate {
@@ -156,15 +157,9 @@ std::unique_ptr<Node> MakeNode(const Aggregation& plan, const DateHistogramAggre
 std::unique_ptr<Node> MakeNode(const Aggregation& plan, const StatsAggregation& stats, Shared& shared);
 std::unique_ptr<Node> MakeNode(const Aggregation& plan, const CardinalityAggregation& cardinality, Shared& shared);
 
-inline bool IsReal(FieldType type) { return type == FieldType::kFloat || type == FieldType::kDouble; }
-
 // Floats and doubles are both stored as the SortableBits() of a double; a float has been rounded to a float first.
 inline double AsDouble(FieldType type, std::int64_t stored) {
   return IsReal(type) ? FromSortableBits(stored) : static_cast<double>(stored);
 }
-
-// Dates and booleans are shown as text too.
-inline bool HasSpelling(FieldType type) { return type == FieldType::kDate || type == FieldType::kBoolean; }
-std::string Spell(const Aggregation& plan, double value);
 
 }  // namespace manx::search::aggregate

@@ -24,7 +24,8 @@ struct SortKey {
   FieldType type = FieldType::kKeyword;
   bool takes_greatest = false;  // Of several values.
   bool missing_first = false;
-  SortValue missing;  // What a document without a value has.
+  SortValue missing;          // What a document without a value has.
+  bool has_stand_in = false;  // The request named that value.
 
   [[nodiscard]] bool is_text() const {
     return kind == Kind::kId || (kind == Kind::kField && type == FieldType::kKeyword);

@@ -107,7 +107,8 @@ Result<SortKey> ResolveClause(const SortClause& clause, const Mapping& mapping) 
   }
   key.takes_greatest = clause.takes_greatest.value_or(key.descending);
   key.missing_first = clause.missing == "_first";
-  if (!key.missing_first && clause.missing != "_last") {
+  key.has_stand_in = !key.missing_first && clause.missing != "_last";
+  if (key.has_stand_in) {
     MANX_ASSIGN(key.missing, ReadValue(key, clause.missing));
   } else if (!key.is_text()) {
     key.missing = Extreme(key.type, key.missing_first == key.descending);

@@ -58,8 +58,18 @@ void HitWriter::Highlight(std::uint32_t target, std::span<const HighlightedField
 Status HitWriter::Write(std::span<const FoundHit> hits, Buffer& out) {
   MANX_TRY(budget_.Spend(hits.size() * FetchBudget::kDocumentNanos));
   for (const FoundHit& hit : hits) targets_[hit.target].view.segments()[hit.segment].segment->Prefetch(hit.doc);
+  return WriteAll(hits, out);
+}
+
+Status HitWriter::Write(std::span<const FetchedHit> hits, Buffer& out) {
+  MANX_TRY(budget_.Spend(hits.size() * FetchBudget::kDocumentNanos));
+  return WriteAll(hits, out);
+}
+
+template <typename Hit>
+Status HitWriter::WriteAll(std::span<const Hit> hits, Buffer& out) {
   out.Append('[');
-  for (const FoundHit& hit : hits) {
+  for (const Hit& hit : hits) {
     if (&hit != hits.data()) out.Append(',');
     MANX_TRY(WriteHit(hit, out));
     if (out.size() > bytes_max_) {
@@ -92,6 +102,34 @@ Status HitWriter::WriteHit(const FoundHit& hit, Buffer& out) {
   return {};
 }
 
+Status HitWriter::WriteHit(const FetchedHit& hit, Buffer& out) {
+  const View& view = targets_[hit.target].view;
+  JsonWriter json(out);
+  json.BeginObject().Key("_index").String(view.snapshot().index_name).Key("_id").String(hit.id);
+  if (options_.version) json.Key("_version").Int(hit.version);
+  if (options_.seq_no && !view.restricted()) {
+    json.Key("_seq_no").Int(hit.seq_no).Key("_primary_term").Int(hit.primary_term);
+  }
+  WriteScore(hit.score, json.Key("_score"));
+  const SourceFilter& filter = options_.source;
+  if (filter.wanted) json.Key("_source").Raw("");
+  MANX_TRY(budget_.Spend(hit.source.size() * filter.cost()));
+  if (!markers_.empty() || (filter.wanted && !filter.keeps_all())) {
+    scratch_.Clear();
+    scratch_.Append(hit.source);
+    MANX_TRY(WriteParts(hit.target, json, out));
+  } else if (filter.wanted) {
+    out.Append(hit.source);
+  }
+  if (!hit.sort.empty()) {
+    json.Key("sort").BeginArray();
+    for (const std::string_view value : hit.sort) json.Raw(value);
+    json.EndArray();
+  }
+  json.EndObject();
+  return {};
+}
+
 Status HitWriter::WriteContent(const FoundHit& hit, const Segment& segment, JsonWriter& json, Buffer& out) {
   const SourceFilter& filter = options_.source;
   if (filter.wanted) json.Key("_source").Raw("");
@@ -100,11 +138,14 @@ Status HitWriter::WriteContent(const FoundHit& hit, const Segment& segment, Json
   if (markers_.empty() && filter.keeps_all()) return segment.AppendSource(hit.doc, out);
   scratch_.Clear();
   MANX_TRY(segment.AppendSource(hit.doc, scratch_));
-  if (filter.wanted) MANX_TRY(filter.Apply(scratch_, out));
+  return WriteParts(hit.target, json, out);
+}
 
+Status HitWriter::WriteParts(std::uint32_t target, JsonWriter& json, Buffer& out) {
+  if (options_.source.wanted) MANX_TRY(options_.source.Apply(scratch_, out));
   bool has_highlight = false;
   for (Marker& marker : markers_) {
-    if (marker.target != hit.target) continue;
+    if (marker.target != target) continue;
     MANX_TRY(budget_.Spend(scratch_.size() * marker.highlighter.nanos_per_byte()));
     MANX_ASSIGN(const std::vector<std::string> fragments, marker.highlighter.Fragments(scratch_.view()));
     if (fragments.empty()) continue;

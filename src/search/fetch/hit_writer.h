@@ -12,6 +12,7 @@
 #include "base/result.h"
 #include "search/collect/collect.h"
 #include "search/fetch/fetch_budget.h"
+#include "search/fetch/fetched_hit.h"
 #include "search/fetch/source_filter.h"
 #include "search/highlight/highlighter.h"
 
@@ -42,6 +43,7 @@ class HitWriter {
 
   // Appends a JSON array.
   Status Write(std::span<const FoundHit> hits, Buffer& out);
+  Status Write(std::span<const FetchedHit> hits, Buffer& out);
 
  private:
   struct Marker {
@@ -50,8 +52,13 @@ class HitWriter {
     Highlighter highlighter;
   };
 
+  template <typename Hit>
+  Status WriteAll(std::span<const Hit> hits, Buffer& out);
   Status WriteHit(const FoundHit& hit, Buffer& out);
+  Status WriteHit(const FetchedHit& hit, Buffer& out);
   Status WriteContent(const FoundHit& hit, const Segment& segment, JsonWriter& json, Buffer& out);
+  // From the source in `scratch_`.
+  Status WriteParts(std::uint32_t target, JsonWriter& json, Buffer& out);
 
   const std::span<const Target> targets_;
   const HitOptions& options_;

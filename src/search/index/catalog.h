@@ -28,6 +28,20 @@ struct IndexDefinition {
   bool by_write = false;                  // A write found the name free.
 };
 
+// By default an embedded index's: one copy, which is open before the server is ready.
+struct IndexHealth {
+  enum class Color : std::uint8_t { kGreen, kYellow, kRed };
+
+  Color color = Color::kGreen;
+  std::int64_t shards = 1;
+  std::int64_t replicas = 0;
+  std::int64_t active_primaries = 1;
+  std::int64_t active = 1;
+  std::int64_t relocating = 0;
+  std::int64_t initializing = 0;
+  std::int64_t unassigned = 0;
+};
+
 class Catalog {
  public:
   virtual ~Catalog() = default;
@@ -36,6 +50,10 @@ class Catalog {
   [[nodiscard]] virtual opensearch::RemoteCatalog* remote() { return nullptr; }
   // Brings directory() up to every change that was acknowledged, on whichever node.
   virtual Status Sync() = 0;
+  // One for each index.
+  virtual Result<std::vector<IndexHealth>> HealthOf(std::span<const IndexPtr> indexes) {
+    return std::vector<IndexHealth>(indexes.size());
+  }
 
   [[nodiscard]] std::shared_ptr<const Directory> directory() const { return directory_.Get(); }
   // Names of indexes and aliases with commas between them, `*`, `-excluded`, `_all`; empty means all. Each index comes

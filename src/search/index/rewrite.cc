@@ -24,7 +24,6 @@ std::uint64_t Rewriter::documents_left() const {
 }
 
 Status Rewriter::Run(const View& source, const Query& query, Index& target) {
-  const auto goes_on = [&] { return report_.failures.empty() && documents_left() > 0; };
   if (!goes_on()) return {};
   MANX_ASSIGN(Searcher searcher, Searcher::Prepare(source, query, Blocking::kAllowed, kWorkMax));
   MANX_ASSIGN(const std::uint64_t matches, searcher.Count());
@@ -32,10 +31,7 @@ Status Rewriter::Run(const View& source, const Query& query, Index& target) {
   Status status;
   MANX_TRY(searcher.ForEach(false, [&](std::uint32_t segment, std::span<const DocId> docs, std::span<const float>) {
     for (const DocId doc : docs) {
-      status = Add(*source.segments()[segment].segment, doc);
-      const bool full = batch_bytes_ >= kBatchBytesMax ||
-                        batch_.size() >= std::min<std::uint64_t>(options_.batch_documents, documents_left());
-      if (status && full) status = WriteBatchTo(target);
+      status = Add(*source.segments()[segment].segment, doc, target);
       if (!status || !goes_on()) return false;
     }
     return true;
@@ -43,16 +39,36 @@ Status Rewriter::Run(const View& source, const Query& query, Index& target) {
   return status && !batch_.empty() ? WriteBatchTo(target) : status;
 }
 
-Status Rewriter::Add(const Segment& segment, DocId doc) {
-  Buffer& id = texts_.emplace_back();
+Status Rewriter::Run(std::span<const FetchedHit> hits, std::uint64_t matches, Index& target) {
+  if (!goes_on()) return {};
+  report_.total = std::min(report_.total + matches, options_.documents_max);
+  for (const FetchedHit& hit : hits) {
+    MANX_TRY(Add(hit, target));
+    if (!goes_on()) break;
+  }
+  return batch_.empty() ? Status() : WriteBatchTo(target);
+}
+
+Status Rewriter::Add(const Segment& segment, DocId doc, Index& target) {
+  Buffer id;
   segment.AppendId(doc, id);
+  Buffer source;
+  if (options_.kind != WriteKind::kDelete) MANX_TRY(segment.AppendSource(doc, source));
+  return Add({.id = std::string(id.view()),
+              .version = segment.Version(doc),
+              .seq_no = segment.SeqNo(doc),
+              .primary_term = kPrimaryTerm,
+              .source = source.view()},
+             target);
+}
+
+Status Rewriter::Add(const FetchedHit& hit, Index& target) {
   const bool in_place = options_.guard == WriteGuard::Kind::kSeqNo;
   Write write{.kind = options_.kind,
-              .id = id.view(),
-              .guard = {options_.guard, in_place ? segment.SeqNo(doc) : segment.Version(doc)}};
+              .id = texts_.emplace_back(hit.id).view(),
+              .guard = {options_.guard, in_place ? hit.seq_no : hit.version, hit.primary_term}};
   if (write.kind != WriteKind::kDelete) {
-    Buffer& source = texts_.emplace_back();
-    MANX_TRY(segment.AppendSource(doc, source));
+    Buffer& source = texts_.emplace_back(hit.source);
     if (!options_.source.keeps_all()) {
       const Buffer whole = std::exchange(source, Buffer());
       MANX_TRY(options_.source.Apply(whole, source));
@@ -61,7 +77,9 @@ Status Rewriter::Add(const Segment& segment, DocId doc) {
   }
   batch_bytes_ += write.id.size() + write.source.size();
   batch_.push_back(write);
-  return {};
+  const bool full = batch_bytes_ >= kBatchBytesMax ||
+                    batch_.size() >= std::min<std::uint64_t>(options_.batch_documents, documents_left());
+  return full ? WriteBatchTo(target) : Status();
 }
 
 Status Rewriter::WriteBatchTo(Index& target) {

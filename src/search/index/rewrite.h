@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "search/fetch/fetched_hit.h"
 #include "search/fetch/source_filter.h"
 #include "search/index/index.h"
 #include "search/query/query.h"
@@ -53,12 +55,18 @@ class Rewriter {
 
   // May be called for one source after another.
   Status Run(const View& source, const Query& query, Index& target);
+  // The same for a page of hits from another server. `matches` is their source's total with its first page, else 0.
+  Status Run(std::span<const FetchedHit> hits, std::uint64_t matches, Index& target);
+  // Whether it would write more.
+  [[nodiscard]] bool goes_on() const { return report_.failures.empty() && documents_left() > 0; }
 
   [[nodiscard]] const RewriteReport& report() const { return report_; }
 
  private:
   [[nodiscard]] std::uint64_t documents_left() const;
-  Status Add(const Segment& segment, DocId doc);
+  Status Add(const Segment& segment, DocId doc, Index& target);
+  // Writes the batch once it is full.
+  Status Add(const FetchedHit& hit, Index& target);
   Status WriteBatchTo(Index& target);
 
   const RewriteOptions options_;

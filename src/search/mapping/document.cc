@@ -97,7 +97,7 @@ Status AddField(const Field& field, std::span<const SourceValue> values, Documen
 }  // namespace
 
 Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const Mapping>& mapping,
-                                                     std::string_view source, Document& out) {
+                                                     std::string_view source, Document& out, bool with_text) {
   out.fields.clear();
   out.occurrences.clear();
   out.numbers.clear();
@@ -114,7 +114,8 @@ Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const
     const Field& field = grown->fields()[first->field];
     const auto end =
         std::find_if(first, values.end(), [&](const SourceValue& value) { return value.field != field.id; });
-    if (field.indexed) MANX_TRY(AddField(field, std::span(first, end), out));
+    if (field.indexed && (with_text || field.type != FieldType::kText))
+      MANX_TRY(AddField(field, std::span(first, end), out));
     first = end;
   }
   return grown;

@@ -43,8 +43,9 @@ struct Document {
 };
 
 // Replaces the content of `out`. Returns `mapping` itself, or one grown by the source's new fields. `source` need not
-// be padded. It uses a JSON parser of its own, so the caller's ParseJson() results stay valid.
+// be padded. It uses a JSON parser of its own, so the caller's ParseJson() results stay valid. Without `with_text`,
+// fields of the type `text` are left out.
 Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const Mapping>& mapping,
-                                                     std::string_view source, Document& out);
+                                                     std::string_view source, Document& out, bool with_text = true);
 
 }  // namespace manx::search

@@ -62,7 +62,10 @@ const Directory::Members& MembersOf(const Directory& directory, const std::strin
 }  // namespace
 
 RemoteCatalog::RemoteCatalog(const search::Config& config, Metrics& metrics)
-    : Catalog(config.indexes_max, config.auto_create_index), client_(config.opensearch.value_or(Config()), metrics) {}
+    : Catalog(config.indexes_max, config.auto_create_index),
+      client_(config.opensearch.value_or(Config()), metrics),
+      lists_(config.view_cache_bytes_max),
+      meters_(metrics) {}
 
 std::string RemoteCatalog::NewToken() const { return FullName(kTokenMark) + RandomDigits(); }
 
@@ -83,6 +86,25 @@ Status RemoteCatalog::Sync() {
     if (NamesOf(listed) == loaded_.Get()->names) return {};
   }
   return Reload();
+}
+
+Result<std::vector<IndexHealth>> RemoteCatalog::HealthOf(std::span<const IndexPtr> indexes) {
+  MANX_ASSIGN(const Setting reply, client_.Ask({"GET", fmt::format("/_cluster/health/{}*?level=indices", prefix())}));
+  std::vector<IndexHealth> all;
+  all.reserve(indexes.size());
+  for (const IndexPtr& index : indexes) {
+    const Setting& entry = At(reply, {"indices", FullName(index->name())});
+    const auto count = [&](std::string_view key) { return IntAt(entry, {key}); };
+    const std::string& status = At(entry, {"status"}).text;
+    using enum IndexHealth::Color;
+    all.push_back({status == "green"    ? kGreen
+                   : status == "yellow" ? kYellow
+                                        : kRed,
+                   count("number_of_shards"), count("number_of_replicas"), count("active_primary_shards"),
+                   count("active_shards"), count("relocating_shards"), count("initializing_shards"),
+                   count("unassigned_shards")});
+  }
+  return all;
 }
 
 Status RemoteCatalog::Reload() {

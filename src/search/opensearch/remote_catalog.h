@@ -26,6 +26,8 @@
 #include "search/config.h"
 #include "search/index/catalog.h"
 #include "search/opensearch/client.h"
+#include "search/opensearch/container_lists.h"
+#include "search/opensearch/times.h"
 
 namespace manx::search::opensearch {
 
@@ -40,6 +42,7 @@ class RemoteCatalog final : public Catalog {
 
   [[nodiscard]] RemoteCatalog* remote() override { return this; }
   Status Sync() override;
+  Result<std::vector<IndexHealth>> HealthOf(std::span<const IndexPtr> indexes) override;
   // The same, and it also sees a definition whose token has not been replaced yet.
   Status Reload();
   Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition) override;
@@ -61,11 +64,13 @@ class RemoteCatalog final : public Catalog {
   }
 
   [[nodiscard]] Client& client() { return client_; }
+  [[nodiscard]] ContainerLists& lists() { return lists_; }
+  [[nodiscard]] Meters& meters() { return meters_; }
   // What OpenSearch calls an index or an alias.
   [[nodiscard]] std::string FullName(std::string_view name) const { return prefix() + std::string(name); }
   [[nodiscard]] std::string NewToken() const;
 
-  // It holds no index's documents. It is made when it is first needed.
+  // It holds the open scrolls. It is made when it is first needed.
   [[nodiscard]] std::string bookkeeping() const { return FullName("_catalog"); }
   Status NeedBookkeeping();
 
@@ -92,9 +97,18 @@ class RemoteCatalog final : public Catalog {
   Status Commit(const Loaded& before, const Directory& next);
 
   Client client_;
+  ContainerLists lists_;
+  Meters meters_;
   std::atomic<bool> stopping_ = false;
   std::timed_mutex loading_;
   Published<Loaded> loaded_;
 };
+
+// RemoteCatalog::WithCurrent() for either kind of catalog.
+template <typename Read>
+auto WithCurrent(Catalog& catalog, const Read& read) -> decltype(read()) {
+  RemoteCatalog* remote = catalog.remote();
+  return remote == nullptr ? read() : remote->WithCurrent(read);
+}
 
 }  // namespace manx::search::opensearch

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "search/index/names.h"
 #include "search/opensearch/post_check.h"
 #include "search/opensearch/remote_catalog.h"
 #include "search/opensearch/replies.h"
@@ -153,14 +154,17 @@ Result<std::vector<std::optional<FoundDocument>>> RemoteIndex::GetEach(std::span
   MANX_TRY(reader.views.Make(snapshot_, reader.caller, Blocking::kAllowed));
   std::vector<std::optional<FoundDocument>> found(ids.size());
   Buffer body;
-  JsonWriter(body).BeginObject().Key("ids").Strings(ids).EndObject();
+  JsonWriter out(body);
+  out.BeginObject().Key("ids").BeginArray();
+  // One that no document can have might fail them all.
+  for (const std::string_view id : ids) out.String(CheckId(id) ? id : "_");
+  out.EndArray().EndObject();
   MANX_ASSIGN(std::string text, catalog_.client().Send({"POST", fmt::format("/{}/_mget", token_), body.view()}));
   MANX_ASSIGN(const Documents reply, Documents::OfGets(std::move(text), catalog_.client()));
   if (reply.hits.size() != ids.size()) return Unreadable();
   MANX_ASSIGN(const View view, reader.views.Make(snapshot_, reader.caller, Blocking::kAllowed));
   for (std::size_t i = 0; i < ids.size(); ++i) {
     const FetchedHit& hit = reply.hits[i];
-    // An id that is not UTF-8 was sent as another.
     if (hit.source.empty() || hit.id != ids[i]) continue;
     if (view.restricted() && !MaySee(hit.source, *snapshot_->mapping, *view.containers(), reader.permissions)) continue;
     found[i] = FoundDocument{hit.version, hit.seq_no, std::string(hit.source), hit.primary_term};

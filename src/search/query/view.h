@@ -62,6 +62,8 @@ class ViewMaker {
   // Fails with kSecurity when this caller may not read this index.
   Result<View> Make(std::shared_ptr<const Snapshot> snapshot, const Caller& caller, Blocking blocking);
 
+  [[nodiscard]] const Permissions& permissions() const { return permissions_; }
+
  private:
   const Permissions& permissions_;
   std::unique_ptr<SightCache> cache_;

@@ -1,0 +1,224 @@
+// How aggregations are asked for. aggregation_answers.cc reads what comes back.
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "search/collect/aggregator.h"
+#include "search/fault.h"
+#include "search/opensearch/aggregations.h"
+#include "search/opensearch/client.h"
+#include "search/opensearch/query_writer.h"
+
+namespace manx::search::opensearch {
+namespace {
+
+// By Statistic and by DateUnit.
+constexpr std::array<std::string_view, 5> kStatistics{"count", "min", "max", "avg", "sum"};
+constexpr std::array<std::string_view, 8> kUnits{"second", "minute", "hour", "day", "week", "month", "quarter", "year"};
+constexpr std::array<std::int64_t, 8> kUnitMillisMax{
+    1000, 60'000, 3'600'000, kDayMillis, 7 * kDayMillis, 31 * kDayMillis, 92 * kDayMillis, 366 * kDayMillis};
+
+// The most that OpenSearch takes. It then holds 256 KiB for each bucket, so only the top level asks for it.
+constexpr int kCardinalityPrecision = 40'000;
+
+void WriteKey(const Aggregation& plan, const SortValue& value, JsonWriter& out) {
+  if (const auto* text = std::get_if<std::string>(&value)) {
+    out.String(*text);
+  } else if (plan.type == FieldType::kBoolean) {
+    out.String(std::get<std::int64_t>(value) != 0 ? "true" : "false");
+  } else {
+    WriteStored(plan.type, std::get<std::int64_t>(value), out);
+  }
+}
+
+void WriteKeys(const Aggregation& plan, std::span<const SortValue> values, JsonWriter& out) {
+  out.BeginArray();
+  for (const SortValue& value : values) WriteKey(plan, value, out);
+  out.EndArray();
+}
+
+// Leaves the options open.
+JsonWriter& Begin(std::string_view type, const Aggregation& plan, JsonWriter& out) {
+  const auto mapped = std::ranges::find_if(plan.fields, [](const Field* field) { return field != nullptr; });
+  out.Key(type).BeginObject().Key("field").String(mapped == plan.fields.end() ? kNoField : (*mapped)->name);
+  if (plan.type == FieldType::kDate) out.Key("format").String("epoch_millis");
+  if (!std::holds_alternative<std::monostate>(plan.missing)) WriteKey(plan, plan.missing, out.Key("missing"));
+  return out;
+}
+
+void WriteChoice(const Aggregation& plan, const TermsAggregation& terms, JsonWriter& out) {
+  if (terms.included) WriteKeys(plan, *terms.included, out.Key("include"));
+  if (!terms.excluded.empty()) WriteKeys(plan, terms.excluded, out.Key("exclude"));
+}
+
+void WriteOrder(const Aggregation& plan, std::span<const BucketOrder> order, JsonWriter& out) {
+  out.Key("order").BeginArray();
+  for (const BucketOrder& step : order) {
+    std::string path = step.by == BucketOrder::By::kKey ? "_key" : "_count";
+    if (step.by == BucketOrder::By::kChild) {
+      const auto* stats = std::get_if<StatsAggregation>(&plan.children[step.child].kind);
+      path = fmt::format("a{}", step.child);
+      if (stats != nullptr && !stats->only)
+        path.append(".").append(kStatistics[static_cast<std::size_t>(step.statistic)]);
+    }
+    out.BeginObject().Key(path).String(step.descending ? "desc" : "asc").EndObject();
+    if (step.by == BucketOrder::By::kKey) break;
+  }
+  out.EndArray();
+}
+
+class RequestWriter {
+ public:
+  RequestWriter(const VisibleKeys& keys, JsonWriter& out) : keys_(keys), out_(out) {}
+
+  Status WriteAll(std::span<const Aggregation> plans) {
+    ++depth_;
+    out_.BeginObject();
+    for (std::size_t number = 0; number < plans.size(); ++number) {
+      const Aggregation& plan = plans[number];
+      out_.Key(fmt::format("a{}", number)).BeginObject();
+      MANX_TRY(std::visit([&](const auto& kind) { return Write(plan, kind); }, plan.kind));
+      out_.EndObject();
+      if (!plan.children.empty()) {
+        out_.Key("aggs");
+        MANX_TRY(WriteAll(plan.children));
+      }
+      out_.EndObject();
+    }
+    out_.EndObject();
+    --depth_;
+    return {};
+  }
+
+ private:
+  Status Write(const Aggregation& plan, const TermsAggregation& terms) {
+    Begin("terms", plan, out_).Key("size").Int(std::min<std::int64_t>(terms.size, kBucketsMax + 1));
+    if (const Buffer* visible = keys_.Of(plan)) {
+      out_.Key("min_doc_count").Int(0).Key("include").Raw(visible->view());
+    } else {
+      WriteChoice(plan, terms, out_.Key("min_doc_count").Int(std::max(terms.count_min, 1U)));
+    }
+    WriteOrder(plan, terms.order, out_);
+    return {};
+  }
+
+  Status Write(const Aggregation& plan, const RangeAggregation& ranges) {
+    const auto write = [&](std::string_view key, double bound) {
+      const bool rounds = plan.type == FieldType::kFloat && std::fabs(bound) <= std::numeric_limits<float>::max();
+      if (std::isfinite(bound)) out_.Key(key).Double(rounds ? static_cast<float>(bound) : bound);
+    };
+    Begin("range", plan, out_).Key("ranges").BeginArray();
+    for (std::size_t number = 0; number < ranges.ranges.size(); ++number) {
+      out_.BeginObject().Key("key").String(std::to_string(number));
+      write("from", ranges.ranges[number].from);
+      write("to", ranges.ranges[number].to);
+      out_.EndObject();
+    }
+    out_.EndArray();
+    return {};
+  }
+
+  Status Write(const Aggregation& plan, const DateHistogramAggregation& histogram) {
+    Begin("date_histogram", plan, out_).Key("min_doc_count").Int(histogram.count_min);
+    std::int64_t millis = 0;
+    if (const auto* unit = std::get_if<DateUnit>(&histogram.interval)) {
+      millis = kUnitMillisMax[static_cast<std::size_t>(*unit)];
+      out_.Key("calendar_interval").String(kUnits[static_cast<std::size_t>(*unit)]);
+    } else {
+      millis = std::get<std::int64_t>(histogram.interval);
+      out_.Key("fixed_interval").String(fmt::format("{}ms", millis));
+    }
+    if (plan.type == FieldType::kDate) out_.Key("time_zone").String(plan.zone.name());
+    if (histogram.offset != 0) out_.Key("offset").Int(histogram.offset);
+    if (histogram.count_min == 0 && (histogram.first || histogram.last)) {
+      // OpenSearch would make them all before it counts them.
+      if (histogram.first && histogram.last &&
+          (*histogram.last - *histogram.first) / millis > std::int64_t{kBucketsMax}) {
+        return Refuse(kSearchPhase, "too_many_buckets: the answer may have at most {} buckets", kBucketsMax);
+      }
+      out_.Key("extended_bounds").BeginObject();
+      if (histogram.first) out_.Key("min").Int(*histogram.first);
+      if (histogram.last) out_.Key("max").Int(*histogram.last);
+      out_.EndObject();
+    }
+    WriteOrder(plan, histogram.order, out_);
+    return {};
+  }
+
+  Status Write(const Aggregation& plan, const StatsAggregation& stats) {
+    const std::string_view type = !stats.only ? "stats"
+                                  : stats.only == Statistic::kCount
+                                      ? "value_count"
+                                      : kStatistics[static_cast<std::size_t>(*stats.only)];
+    Begin(type, plan, out_);
+    return {};
+  }
+
+  Status Write(const Aggregation& plan, const CardinalityAggregation& /*cardinality*/) {
+    Begin("cardinality", plan, out_);
+    if (depth_ == 1) out_.Key("precision_threshold").Int(kCardinalityPrecision);
+    return {};
+  }
+
+  const VisibleKeys& keys_;
+  JsonWriter& out_;
+  int depth_ = 0;
+};
+
+}  // namespace
+
+VisibleKeys::VisibleKeys(std::span<const Aggregation> plans) { Gather(plans); }
+
+void VisibleKeys::Gather(std::span<const Aggregation> plans) {
+  for (const Aggregation& plan : plans) {
+    const auto* terms = std::get_if<TermsAggregation>(&plan.kind);
+    if (terms != nullptr && terms->count_min == 0) plans_.push_back(&plan);
+    Gather(plan.children);
+  }
+}
+
+void VisibleKeys::WriteRequest(JsonWriter& out) const {
+  out.BeginObject();
+  for (std::size_t number = 0; number < plans_.size(); ++number) {
+    const Aggregation& plan = *plans_[number];
+    // One too many fails the search, where a cut list would give a wrong answer.
+    Begin("terms", plan, out.Key(fmt::format("a{}", number)).BeginObject()).Key("size").Int(kBucketsMax + 1);
+    WriteChoice(plan, std::get<TermsAggregation>(plan.kind), out);
+    out.EndObject().EndObject();
+  }
+  out.EndObject();
+}
+
+Status VisibleKeys::Read(std::string_view answer) {
+  const Result<Setting> root = Setting::Parse(answer);
+  if (!root) return Unreadable();
+  for (std::size_t number = 0; number < plans_.size(); ++number) {
+    const std::vector<Setting>& buckets = At(*root, {fmt::format("a{}", number), "buckets"}).children;
+    if (buckets.size() > kBucketsMax) {
+      return Refuse(kSearchPhase, "too_many_buckets: [min_doc_count] 0 takes a field of at most {} values",
+                    kBucketsMax);
+    }
+    if (buckets.empty()) continue;
+    JsonWriter out(keys_[plans_[number]]);
+    out.BeginArray();
+    const bool is_boolean = plans_[number]->type == FieldType::kBoolean;
+    for (const Setting& bucket : buckets) {
+      const std::string& key = At(bucket, {"key"}).text;
+      out.String(!is_boolean ? key : key == "0" ? "false" : "true");
+    }
+    out.EndArray();
+  }
+  return {};
+}
+
+const Buffer* VisibleKeys::Of(const Aggregation& plan) const {
+  const auto found = keys_.find(&plan);
+  return found == keys_.end() ? nullptr : &found->second;
+}
+
+Status WriteAggregations(std::span<const Aggregation> plans, const VisibleKeys& keys, JsonWriter& out) {
+  return RequestWriter(keys, out).WriteAll(plans);
+}
+
+}  // namespace manx::search::opensearch
