@@ -16,6 +16,7 @@ PendingDecision::PendingDecision(const SdkContext& context, std::string_view key
 Result<std::unique_ptr<PendingDecision>> PendingDecision::Make(const SdkContext& context, std::string_view key,
                                                                Value attributes, Blocking blocking) {
   std::unique_ptr<PendingDecision> pending(new PendingDecision(context, key, std::move(attributes), blocking));
+  if (!pending->state_->is_known) return FlagsUnknown();
   MANX_ASSIGN(pending->decision_, pending->evaluator_.Evaluate(key));
   return pending;
 }

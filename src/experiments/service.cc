@@ -4,10 +4,31 @@
 
 #include "experiments/api/admin_routes.h"
 #include "experiments/api/sdk_routes.h"
+#include "experiments/flags/local_flag_store.h"
+#include "experiments/postgres/shared_flag_store.h"
+#include "experiments/postgres/shared_sticky_store.h"
 #include "experiments/results/results.h"
 #include "experiments/sticky/sticky_routes.h"
+#include "experiments/sticky/sticky_store.h"
 
 namespace manx::experiments {
+namespace {
+
+Result<std::unique_ptr<FlagStore>> OpenFlags(const Config& config, const ServiceContext& context,
+                                             const storage::Path& folder) {
+  if (context.database == nullptr)
+    return LocalFlagStore::Open(context.files, folder / "flags", context.clock, config.exposures.disk_free_bytes_min);
+  return std::make_unique<SharedFlagStore>(*context.database, context.files, folder / "cluster-flags", context.clock,
+                                           context.metrics);
+}
+
+std::unique_ptr<StickyBackend> MakeSticky(const std::optional<StickyConfig>& config, const ServiceContext& context) {
+  if (!config) return nullptr;
+  if (context.database == nullptr) return std::make_unique<StickyStore>(*config, context.metrics);
+  return std::make_unique<SharedStickyStore>(*config, *context.database, context.metrics);
+}
+
+}  // namespace
 
 struct Service::State {
   State(Config config, ServiceContext service_context, storage::Path own_folder, std::unique_ptr<FlagStore> store)
@@ -19,7 +40,7 @@ struct Service::State {
                 flags->Current()),
         exposures(std::move(config.exposures), context.clock, context.metrics),
         statsd(config.statsd ? std::make_unique<Statsd>(std::move(*config.statsd), context.metrics) : nullptr),
-        sticky(config.sticky ? std::make_unique<StickyStore>(*config.sticky, context.metrics) : nullptr),
+        sticky(MakeSticky(config.sticky, context)),
         sdk{.flags = *flags,
             .clients = clients,
             .sticky = sticky.get(),
@@ -37,6 +58,7 @@ struct Service::State {
         sticky_pool("sticky_admin", 1, context.limits.queued_max, context.metrics) {
     flags->Subscribe([this](const FlagStore::StatePtr& state) { clients.Publish(state); });
   }
+  ~State() { flags->Stop(); }  // Before `clients` goes.
 
   const ServiceContext context;
   const storage::Path folder;
@@ -45,7 +67,7 @@ struct Service::State {
   Clients clients;
   ExposureLog exposures;
   const std::unique_ptr<Statsd> statsd;
-  const std::unique_ptr<StickyStore> sticky;
+  const std::unique_ptr<StickyBackend> sticky;
   SdkContext sdk;
   Results results;
   // A kill switch never queues behind a decision, an analysis or an import of assignments.
@@ -56,8 +78,7 @@ struct Service::State {
 
 Result<std::unique_ptr<Service>> Service::Create(Config config, ServiceContext context, const storage::Path& data) {
   storage::Path folder = data / "experiments";
-  MANX_ASSIGN(auto flags,
-              FlagStore::Open(context.files, folder / "flags", context.clock, config.exposures.disk_free_bytes_min));
+  MANX_ASSIGN(auto flags, OpenFlags(config, context, folder));
   return std::unique_ptr<Service>(
       new Service(std::make_unique<State>(std::move(config), std::move(context), std::move(folder), std::move(flags))));
 }
@@ -77,6 +98,7 @@ void Service::AddRoutes(net::Router& router) {
 }
 
 Status Service::Open() {
+  state_->flags->Start();
   MANX_TRY(state_->exposures.Open(state_->context.files, state_->folder));
   if (!state_->sticky) return {};
   return state_->sticky->Open(state_->context.files, state_->folder / "sticky", state_->disk_free_bytes_min);
@@ -96,6 +118,7 @@ Status Service::Close() {
   state_->admin_pool.Stop();
   state_->history_pool.Stop();
   state_->sticky_pool.Stop();
+  state_->flags->Stop();
   Status assignments = state_->sticky ? state_->sticky->Close() : Status();
   MANX_TRY(state_->exposures.Close());
   return assignments;

@@ -43,7 +43,7 @@ class Service {
   // The routes must get no request before Open() has succeeded.
   void AddRoutes(net::Router& router);
 
-  // Opens the exposures and the sticky assignments. It may take a while.
+  // Begins to follow a cluster's flags, and opens the exposures and the sticky assignments. It may take a while.
   Status Open();
 
   // For PendingDecision.

@@ -109,10 +109,10 @@ class Admin {
   }
 
   [[nodiscard]] Reply PutFlag(const net::Request& request) const {
-    MANX_ASSIGN(Value flag, Value::Parse(request.body, limits_.nesting_max));
+    MANX_ASSIGN(const Value flag, Value::Parse(request.body, limits_.nesting_max));
     return Edit(request, KeyOf(request), [&](const Definitions& present, Problems& warnings) {
       WarnAboutFeatures(flag, features_, warnings);
-      return PlanSave(KeyOf(request), std::move(flag), present, warnings);
+      return PlanSave(KeyOf(request), flag, present, warnings);
     });
   }
 
@@ -160,14 +160,15 @@ class Admin {
     JsonWriter out(response.body);
     out.BeginObject().Key("changes").BeginArray();
     bool more = false;
-    store_.VisitHistory(before, [&](const ChangeSummary& change) {
+    if (!store_.Current()->is_known) return FlagsUnknown();
+    MANX_TRY(store_.VisitHistory(before, [&](const ChangeSummary& change) {
       if (flag && !std::ranges::binary_search(change.flags, *flag, std::less<>())) return true;
       more = left-- == 0;
       if (more) return false;
       WriteSummaryMembers(change, out.BeginObject());
       out.EndObject();
       return true;
-    });
+    }));
     out.EndArray().Key("more").Bool(more).EndObject();
     return response;
   }
@@ -188,16 +189,19 @@ class Admin {
   // Those of `?revision=`, or the present ones.
   [[nodiscard]] Result<std::shared_ptr<const Definitions>> Chosen(const net::Request& request) const {
     const FlagStore::StatePtr state = store_.Current();
+    if (!state->is_known) return FlagsUnknown();
     MANX_ASSIGN(const std::uint64_t revision, QueryCount(request, "revision", state->definitions.revision));
     if (revision == state->definitions.revision) return std::shared_ptr<const Definitions>(state, &state->definitions);
     MANX_ASSIGN(Definitions past, store_.ReadDefinitions(revision));
     return std::make_shared<const Definitions>(std::move(past));
   }
 
-  net::Response List(void (*write)(const Definitions&, JsonWriter&)) const {
+  Reply List(void (*write)(const Definitions&, JsonWriter&)) const {
+    const FlagStore::StatePtr state = store_.Current();
+    if (!state->is_known) return FlagsUnknown();
     net::Response response;
     JsonWriter out(response.body);
-    write(store_.Current()->definitions, out);
+    write(state->definitions, out);
     return response;
   }
 
@@ -225,6 +229,7 @@ class Admin {
     std::optional<std::string> unmet;
     Problems warnings;
     const FlagStore::Editor editor = [&](const Definitions& present) -> Result<Change> {
+      warnings = {};
       unmet = Unmet(request, RevisionOf(present, key));
       if (unmet) return Change{};
       MANX_ASSIGN(Change change, plan(present, warnings));

@@ -17,6 +17,7 @@ namespace {
 constexpr std::string_view kAnyKey = "*";
 
 void SetPayload(Client& client, const std::shared_ptr<const FlagState>& state) {
+  client.flags_are_known = state->is_known;
   if (client.key.remote_eval) return;
   client.payload = client.key.encryption_key.empty()
                        ? std::shared_ptr<const std::string>(state, &state->payload)
@@ -82,8 +83,10 @@ void Clients::Rebuild(bool flags_changed) {
   }
   // First, so that whoever hears of the change and asks again finds it.
   table_.Set(table);
-  for (const Client* client : changed) Announce(*client, *state_);
-  if (flags_changed) AnnounceToOfrep(*ofrep_events_, *state_);
+  if (state_->is_known) {
+    for (const Client* client : changed) Announce(*client, *state_);
+    if (flags_changed) AnnounceToOfrep(*ofrep_events_, *state_);
+  }
   for (const auto& [name, client] : gone) {
     client.growthbook_events->End();
     client.ofrep_events->End();

@@ -19,6 +19,7 @@ struct Client {
   ClientKey key;
   std::shared_ptr<const std::string> payload;  // Null for remote evaluation.
   std::string etag;
+  bool flags_are_known = true;  // As FlagState::is_known.
   std::shared_ptr<net::EventChannel> growthbook_events;
   std::shared_ptr<net::EventChannel> ofrep_events;
 

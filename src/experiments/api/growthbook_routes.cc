@@ -17,6 +17,7 @@ Result<net::Response> Payload(const SdkContext& context, const net::Request& req
   if (!client->payload) {
     return InvalidArgument("this client key is for remote evaluation; set `remoteEval: true` in the SDK");
   }
+  if (!client->flags_are_known) return FlagsUnknown();
   net::Response response;
   if (AlreadyHas(request, client->etag)) {
     response.status = 304;
@@ -84,6 +85,7 @@ Result<net::Response> Evaluate(const SdkContext& context, Counter& decisions, co
   MANX_ASSIGN(const User user, ReadUser(body));
 
   const FlagStore::StatePtr state = context.flags.Current();
+  if (!state->is_known) return FlagsUnknown();
   Evaluator evaluator(*state->snapshot, user, context.sticky, blocking, &context.features);
   net::Response response;
   JsonWriter json(response.body);

@@ -63,6 +63,7 @@ class Ofrep {
     if (!attributes) return Refusal(400, key, "INVALID_CONTEXT", attributes.error().message);
 
     const FlagStore::StatePtr state = context_.flags.Current();
+    if (!state->is_known) return FlagsUnknown();
     Evaluator evaluator(*state->snapshot, {.attributes = &*attributes}, context_.sticky, blocking, &context_.features);
     return key.empty() ? DecideAll(request, *state, evaluator, blocking) : DecideOne(key, *state, evaluator, blocking);
   }

@@ -72,7 +72,11 @@ void Evaluator::Remember(const Rule& rule, const Assignment& assignment) {
 
 void Evaluator::SaveAssignments() {
   for (const StickyUnit& unit : units_) {
-    for (const auto& [key, variation] : unit.made) sticky_->Assign(unit.attribute, unit.value, key, variation);
+    for (const auto& [key, variation] : unit.made) {
+      if (const std::string* old = Lookup(unit.stored.get(), key))
+        sticky_->Retire(unit.attribute, unit.value, key, *old);
+      sticky_->Assign(unit.attribute, unit.value, key, variation);
+    }
   }
   units_.clear();
 }

@@ -27,6 +27,10 @@ class StickyAssignments {
   // Adds or replaces one assignment, which the next Find() sees. Never waits. The unit was looked up just before.
   virtual void Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
                       std::string_view variation) = 0;
+  // Comes before an Assign() that replaces `variation`, which Find() gave and the rule no longer has. So a store that
+  // several nodes write can tell that from a race.
+  virtual void Retire(std::string_view /*attribute*/, std::string_view /*value*/,
+                      std::string_view /*experiment_and_version*/, std::string_view /*variation*/) {}
 };
 
 }  // namespace manx::experiments

@@ -10,6 +10,7 @@ namespace manx::experiments {
 namespace {
 
 constexpr std::uint8_t kRecordKind = 1;
+constexpr std::uint8_t kDefinitionsKind = 2;
 constexpr std::size_t kStoredNestingMax = 1024;  // The most that the configuration can allow a request.
 
 // In the stored order.
@@ -36,6 +37,21 @@ Phase ReadPhase(ByteReader& in) {
   for (auto left = in.Varint(); left > 0 && in.ok(); --left) phase.variations.emplace_back(in.Text());
   for (auto left = in.Varint(); left > 0 && in.ok(); --left) phase.weights.push_back(in.Fixed<double>());
   return phase;
+}
+
+void PutStop(Buffer& out, const std::optional<Time>& time) {
+  PutVarint(out, time ? 1 : 0);
+  if (time) PutSigned(out, Micros(*time));
+}
+
+std::optional<Time> ReadStop(ByteReader& in) {
+  return in.Varint() != 0 ? std::optional(TimeFromMicros(in.Signed())) : std::nullopt;
+}
+
+Result<std::shared_ptr<const Value>> ParseStored(std::string_view json, std::uint64_t revision) {
+  Result<Value> value = Value::Parse(Buffer(json), kStoredNestingMax);
+  if (!value) return Fail(ErrorCode::kCorrupt, "revision {} of the flags: {}", revision, value.error().message);
+  return std::make_shared<const Value>(std::move(*value));
 }
 
 }  // namespace
@@ -86,6 +102,10 @@ void ApplyToPhases(const Change& change, Definitions& definitions) {
   }
 }
 
+bool OnlyKills(const Change& change) {
+  return change.flags.empty() && change.saved_groups.empty() && change.extras.empty();
+}
+
 Buffer EncodeChange(const Change& change) {
   Buffer out;
   PutFixed(out, kRecordKind);
@@ -107,8 +127,7 @@ Buffer EncodeChange(const Change& change) {
   PutVarint(out, change.stops.size());
   for (const auto& [key, time] : change.stops) {
     PutText(out, key);
-    PutVarint(out, time ? 1 : 0);
-    if (time) PutSigned(out, Micros(*time));
+    PutStop(out, time);
   }
   return out;
 }
@@ -126,10 +145,7 @@ Result<Change> DecodeChange(std::string_view record) {
       std::shared_ptr<const Value>& slot = (change.*edits)[std::string(in.Text())];
       const std::string_view json = in.Text();
       if (json.empty()) continue;
-      Result<Value> value = Value::Parse(Buffer(json), kStoredNestingMax);
-      if (!value)
-        return Fail(ErrorCode::kCorrupt, "revision {} of the flags: {}", change.revision, value.error().message);
-      slot = std::make_shared<const Value>(std::move(*value));
+      MANX_ASSIGN(slot, ParseStored(json, change.revision));
     }
   }
   for (auto left = in.Varint(); left > 0 && in.ok(); --left) {
@@ -137,12 +153,65 @@ Result<Change> DecodeChange(std::string_view record) {
     change.phases[key] = ReadPhase(in);
   }
   for (auto left = in.Varint(); left > 0 && in.ok(); --left) {
-    std::optional<Time>& time = change.stops[std::string(in.Text())];
-    if (in.Varint() != 0) time = TimeFromMicros(in.Signed());
+    const std::string key(in.Text());
+    change.stops[key] = ReadStop(in);
   }
   if (!in.ok() || !in.done())
     return Fail(ErrorCode::kCorrupt, "revision {} of the flags is malformed", change.revision);
   return change;
+}
+
+Buffer EncodeDefinitions(const Definitions& definitions) {
+  Buffer out;
+  PutFixed(out, kDefinitionsKind);
+  PutVarint(out, definitions.revision);
+  PutSigned(out, Micros(definitions.updated));
+  for (const auto& [edits, section] : kSections) {
+    PutVarint(out, (definitions.*section).size());
+    for (const auto& [name, definition] : definitions.*section) {
+      PutText(out, name);
+      PutVarint(out, definition.revision);
+      PutText(out, definition.value->ToJson());
+    }
+  }
+  for (const auto& [key, phases] : definitions.experiments) {
+    for (const Phase& phase : phases) {
+      PutText(out, key);
+      PutPhase(out, phase);
+      PutStop(out, phase.stopped);
+    }
+  }
+  return out;
+}
+
+Result<Definitions> DecodeDefinitions(std::string_view stored) {
+  ByteReader in(stored);
+  if (in.Fixed<std::uint8_t>() != kDefinitionsKind)
+    return Fail(ErrorCode::kCorrupt, "the flags are of an unknown kind");
+  Definitions definitions;
+  definitions.revision = in.Varint();
+  definitions.updated = TimeFromMicros(in.Signed());
+  for (const auto& [edits, section] : kSections) {
+    for (auto left = in.Varint(); left > 0 && in.ok(); --left) {
+      Definition& definition = (definitions.*section)[std::string(in.Text())];
+      definition.revision = in.Varint();
+      MANX_ASSIGN(definition.value, ParseStored(in.Text(), definition.revision));
+    }
+  }
+  while (!in.done()) {
+    Phases& phases = definitions.experiments[std::string(in.Text())];
+    phases.push_back(ReadPhase(in));
+    phases.back().stopped = ReadStop(in);
+  }
+  if (!in.ok()) return Fail(ErrorCode::kCorrupt, "revision {} of the flags is malformed", definitions.revision);
+  return definitions;
+}
+
+Status Replay::Add(std::string_view record) {
+  MANX_ASSIGN(const Change change, DecodeChange(record));
+  Apply(change, definitions);
+  summaries.push_back(Summarize(change));
+  return {};
 }
 
 }  // namespace manx::experiments

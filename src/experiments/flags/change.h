@@ -55,7 +55,21 @@ void Apply(const Change& change, Definitions& definitions);
 // The part of Apply() that concerns `phases` and `stops`.
 void ApplyToPhases(const Change& change, Definitions& definitions);
 
+// Whether it does no more than kill or revive.
+bool OnlyKills(const Change& change);
+
 Buffer EncodeChange(const Change& change);
 Result<Change> DecodeChange(std::string_view record);
+Buffer EncodeDefinitions(const Definitions& definitions);
+Result<Definitions> DecodeDefinitions(std::string_view stored);
+
+// Where stored changes lead.
+struct Replay {
+  // A failure changes nothing.
+  Status Add(std::string_view record);
+
+  Definitions definitions;
+  std::vector<ChangeSummary> summaries;
+};
 
 }  // namespace manx::experiments

@@ -55,4 +55,8 @@ std::shared_ptr<FlagState> BuildFlagState(Definitions definitions) {
   return state;
 }
 
+Failure FlagsUnknown() {
+  return Fail(ErrorCode::kUnavailable, "this node has not reached PostgreSQL yet, and has no copy of the flags");
+}
+
 }  // namespace manx::experiments

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "base/result.h"
 #include "base/time.h"
 #include "experiments/eval/snapshot.h"
 #include "experiments/flags/definitions.h"
@@ -18,6 +19,8 @@ struct FlagState {
   // Its `revision`, and `experiments` with their variations and phases, are of use beyond the store.
   Definitions definitions;
   std::shared_ptr<const Snapshot> snapshot;
+  // False on a node that has yet to learn its cluster's flags. The state is then empty, and must not be served.
+  bool is_known = true;
 
   std::string date_updated;  // ISO time; no two revisions have the same.
 
@@ -32,5 +35,8 @@ struct FlagState {
 };
 
 std::shared_ptr<FlagState> BuildFlagState(Definitions definitions);
+
+// The answer in place of a state that is not known.
+Failure FlagsUnknown();
 
 }  // namespace manx::experiments

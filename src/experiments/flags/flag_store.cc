@@ -2,19 +2,13 @@
 
 #include <algorithm>
 #include <chrono>
+#include <iterator>
 #include <utility>
 
 #include "experiments/flags/phases.h"
-#include "storage/log_reader.h"
 
 namespace manx::experiments {
 namespace {
-
-// Revision N is the log's record N - 1.
-Result<Change> NextChange(storage::LogReader& reader) {
-  MANX_ASSIGN(const std::string_view record, reader.Next());
-  return DecodeChange(record);
-}
 
 // SDKs ignore a payload whose time they have seen, and some keep only milliseconds. The machine's clock is used, since
 // a pinned one would give the same times again to a data folder that was started afresh.
@@ -23,40 +17,19 @@ Time NextUpdateTime(Time last) {
   return std::max<Time>(std::chrono::floor<milliseconds>(Clock::MachineTime()), last + milliseconds(1));
 }
 
-bool OnlyKills(const Change& change) {
-  return change.flags.empty() && change.saved_groups.empty() && change.extras.empty();
-}
-
-Failure NoSuchRevision(std::uint64_t revision, std::uint64_t latest) {
-  return Fail(ErrorCode::kNotFound, "there is no revision {}; the latest is {}", revision, latest);
-}
-
 }  // namespace
 
-FlagStore::FlagStore(storage::FileSystem& files, const Clock& clock, std::unique_ptr<storage::Log> log)
-    : files_(files), clock_(clock), log_(std::move(log)) {}
-
-Result<std::unique_ptr<FlagStore>> FlagStore::Open(storage::FileSystem& files, const storage::Path& folder,
-                                                   const Clock& clock, std::uint64_t disk_free_bytes_min) {
-  MANX_ASSIGN(auto log, storage::Log::Open(files, folder, {}));
-  std::unique_ptr<FlagStore> store(new FlagStore(files, clock, std::move(log)));
-  store->disk_free_bytes_min_ = disk_free_bytes_min;
-  Definitions definitions;
-  for (storage::LogReader reader(files, folder, 0); reader.position() < store->log_->end();) {
-    MANX_ASSIGN(const Change change, NextChange(reader));
-    Apply(change, definitions);
-    store->history_.push_back(Summarize(change));
-  }
-  store->current_.Set(BuildFlagState(std::move(definitions)));
-  return store;
-}
-
 void FlagStore::Subscribe(Listener listener) {
-  const std::scoped_lock lock(writing_);
+  const std::scoped_lock lock(listeners_mutex_);
   listeners_.push_back(std::move(listener));
 }
 
-Result<FlagStore::Committed> FlagStore::Rehearse(const Editor& edit) const {
+Result<FlagStore::Committed> FlagStore::Rehearse(const Editor& edit) {
+  MANX_TRY(Refresh());
+  return Plan(edit);
+}
+
+Result<FlagStore::Committed> FlagStore::Plan(const Editor& edit) const {
   const StatePtr before = Current();
   MANX_ASSIGN(Change change, edit(before->definitions));
   if (!DropIdleEdits(change, before->definitions)) return Committed{before, before};
@@ -80,49 +53,53 @@ Result<FlagStore::Committed> FlagStore::Rehearse(const Editor& edit) const {
   return Committed{before, after, std::move(change)};
 }
 
-Result<FlagStore::Committed> FlagStore::Commit(const Editor& edit) {
-  const std::scoped_lock lock(writing_);
-  MANX_ASSIGN(Committed done, Rehearse(edit));
-  const auto& [before, after, change] = done;
-  if (after == before) return done;
-
-  // A kill switch must work on a disk that is nearly full.
-  log_->SetDiskFreeMin(OnlyKills(change) ? 0 : disk_free_bytes_min_);
-  log_->Stage(EncodeChange(change).view());
-  MANX_TRY(log_->Commit());
+void FlagStore::Publish(const StatePtr& state, std::vector<ChangeSummary> summaries) {
   {
-    const std::scoped_lock history_lock(history_mutex_);
-    history_.push_back(Summarize(change));
+    const std::scoped_lock lock(history_mutex_);
+    const std::uint64_t earlier = state->definitions.revision - summaries.size();
+    has_history_ = earlier <= history_.size();
+    history_.resize(has_history_ ? earlier : 0);
+    std::ranges::move(summaries, std::back_inserter(history_));
   }
-  current_.Set(after);
-  for (const Listener& listener : listeners_) listener(after);
-  log_->Seal();
-  return done;
+  current_.Set(state);
+  const std::scoped_lock lock(listeners_mutex_);
+  for (const Listener& listener : listeners_) listener(state);
 }
 
-Result<Change> FlagStore::ReadChange(std::uint64_t revision) const {
+Status FlagStore::CheckRevision(std::uint64_t revision, std::uint64_t least) {
+  if (revision > Current()->definitions.revision) MANX_TRY(Refresh());
   const std::uint64_t latest = Current()->definitions.revision;
-  if (revision == 0 || revision > latest) return NoSuchRevision(revision, latest);
-  storage::LogReader reader(files_, log_->folder(), revision - 1);
-  return NextChange(reader);
+  if (revision >= least && revision <= latest) return {};
+  return Fail(ErrorCode::kNotFound, "there is no revision {}; the latest is {}", revision, latest);
 }
 
-Result<Definitions> FlagStore::ReadDefinitions(std::uint64_t revision) const {
-  const std::uint64_t latest = Current()->definitions.revision;
-  if (revision > latest) return NoSuchRevision(revision, latest);
+Result<Change> FlagStore::ReadChange(std::uint64_t revision) {
+  MANX_TRY(CheckRevision(revision, 1));
+  Change change;
+  MANX_TRY(VisitRecords(revision - 1, revision, [&](std::string_view record) -> Status {
+    MANX_ASSIGN(change, DecodeChange(record));
+    return {};
+  }));
+  return change;
+}
+
+Result<Definitions> FlagStore::ReadDefinitions(std::uint64_t revision) {
+  MANX_TRY(CheckRevision(revision, 0));
   Definitions definitions;
-  for (storage::LogReader reader(files_, log_->folder(), 0); reader.position() < revision;) {
-    MANX_ASSIGN(const Change change, NextChange(reader));
-    Apply(change, definitions);
-  }
+  MANX_TRY(VisitRecords(0, revision, [&](std::string_view record) {
+    return DecodeChange(record).map([&](const Change& change) { Apply(change, definitions); });
+  }));
   return definitions;
 }
 
-void FlagStore::VisitHistory(std::uint64_t before, const std::function<bool(const ChangeSummary&)>& visit) const {
+Status FlagStore::VisitHistory(std::uint64_t before, const std::function<bool(const ChangeSummary&)>& visit) const {
   const std::scoped_lock lock(history_mutex_);
+  if (!has_history_)
+    return Fail(ErrorCode::kUnavailable, "the history is in PostgreSQL, which this node has not reached yet");
   for (std::uint64_t revision = std::min<std::uint64_t>(before, history_.size() + 1); revision > 1;) {
-    if (!visit(history_[--revision - 1])) return;
+    if (!visit(history_[--revision - 1])) break;
   }
+  return {};
 }
 
 }  // namespace manx::experiments

@@ -1,5 +1,5 @@
-// The durable flags. Each change is a record of a log; it is synced, then published as a new immutable state.
-// Safe to call from any thread.
+// The durable flags. Each change is a record of a log; it is synced, then published as a new immutable state. A
+// subclass keeps the log, in the data folder or in PostgreSQL. Safe to call from any thread.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <string_view>
 #include <vector>
 
 #include "base/clock.h"
@@ -14,8 +15,6 @@
 #include "base/result.h"
 #include "experiments/flags/change.h"
 #include "experiments/flags/flag_state.h"
-#include "storage/file_system.h"
-#include "storage/log.h"
 
 namespace manx::experiments {
 
@@ -25,53 +24,70 @@ class FlagStore {
 
   using StatePtr = std::shared_ptr<const FlagState>;
   using Listener = std::function<void(const StatePtr& state)>;
-  // Says what to change, given the present definitions. No other change comes between.
+  // Says what to change, given the present definitions. No other change comes between: if another node makes one, it
+  // is called again.
   using Editor = std::function<Result<Change>(const Definitions& present)>;
 
-  // `folder` is DATA/experiments/flags. There is nothing to close: every change is on disk.
-  static Result<std::unique_ptr<FlagStore>> Open(storage::FileSystem& files, const storage::Path& folder,
-                                                 const Clock& clock, std::uint64_t disk_free_bytes_min);
+  virtual ~FlagStore() = default;
+
+  // Begin and end following other nodes' changes.
+  virtual void Start() {}
+  virtual void Stop() {}
 
   // Never null. Takes no lock.
   [[nodiscard]] StatePtr Current() const { return current_.Get(); }
 
-  // `listener` runs after each change, in order, on the writing thread: Current() has the new state, and the writer
-  // has not been answered yet. It must be quick, must not change flags, and must stay valid while changes can come.
+  // `listener` runs after each change, in order, or once for several of other nodes: Current() has the new state, and
+  // the writer has not been answered yet. It must be quick, must not change flags, and must stay valid while changes
+  // can come.
   void Subscribe(Listener listener);
 
-  // The functions below wait for the disk: keep them off the event loops.
+  // The functions below wait for the disk or the database: keep them off the event loops.
 
   struct Committed {
     StatePtr before;
     StatePtr after;  // The same, when the change altered nothing.
     Change change;   // Without the edits that altered nothing.
   };
-  // On failure nothing has changed.
-  Result<Committed> Commit(const Editor& edit);
+  // On failure nothing has changed, unless the error says that it may have.
+  virtual Result<Committed> Commit(const Editor& edit) = 0;
   // What Commit() would do now. Nothing changes.
-  [[nodiscard]] Result<Committed> Rehearse(const Editor& edit) const;
+  [[nodiscard]] Result<Committed> Rehearse(const Editor& edit);
 
   // Each fails with kNotFound for a revision that has not been. ReadChange() counts from 1, ReadDefinitions() from 0.
-  [[nodiscard]] Result<Change> ReadChange(std::uint64_t revision) const;
-  [[nodiscard]] Result<Definitions> ReadDefinitions(std::uint64_t revision) const;
+  [[nodiscard]] Result<Change> ReadChange(std::uint64_t revision);
+  [[nodiscard]] Result<Definitions> ReadDefinitions(std::uint64_t revision);
 
   // Shows `visit` the changes before the revision `before`, newest first, until it returns false.
-  void VisitHistory(std::uint64_t before, const std::function<bool(const ChangeSummary&)>& visit) const;
+  Status VisitHistory(std::uint64_t before, const std::function<bool(const ChangeSummary&)>& visit) const;
+
+ protected:
+  using RecordVisitor = std::function<Status(std::string_view record)>;
+
+  explicit FlagStore(const Clock& clock) : clock_(clock) {}
+
+  // What `edit` would do to Current().
+  [[nodiscard]] Result<Committed> Plan(const Editor& edit) const;
+  // `summaries` are those of the revisions that end with the state's. One call at a time.
+  void Publish(const StatePtr& state, std::vector<ChangeSummary> summaries);
 
  private:
-  FlagStore(storage::FileSystem& files, const Clock& clock, std::unique_ptr<storage::Log> log);
+  // Makes Current() the latest revision of any node.
+  virtual Status Refresh() { return {}; }
+  // The encoded changes after the revision `after`, up to `last`.
+  virtual Status VisitRecords(std::uint64_t after, std::uint64_t last, const RecordVisitor& visit) = 0;
 
-  storage::FileSystem& files_;
+  Status CheckRevision(std::uint64_t revision, std::uint64_t least);
+
   const Clock& clock_;
   Published<FlagState> current_;
 
-  std::mutex writing_;
-  const std::unique_ptr<storage::Log> log_;
-  std::uint64_t disk_free_bytes_min_ = 0;
+  std::mutex listeners_mutex_;
   std::vector<Listener> listeners_;
 
   mutable std::mutex history_mutex_;
   std::vector<ChangeSummary> history_;
+  bool has_history_ = false;
 };
 
 }  // namespace manx::experiments

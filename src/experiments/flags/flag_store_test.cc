@@ -1,9 +1,8 @@
-#include "experiments/flags/flag_store.h"
-
 #include <set>
 
 #include "experiments/eval/test_rig.h"
 #include "experiments/flags/edits.h"
+#include "experiments/flags/local_flag_store.h"
 #include "storage/faulty_file_system.h"
 
 namespace manx::experiments {
@@ -18,7 +17,7 @@ class FlagStoreTest : public testing::Test {
   void Reopen() {
     store_.reset();
     files_.Restore();
-    store_ = Must(FlagStore::Open(files_, "/flags", clock_, kDiskFreeBytesMin));
+    store_ = Must(LocalFlagStore::Open(files_, "/flags", clock_, kDiskFreeBytesMin));
   }
 
   Result<FlagStore::Committed> Save(const std::string& flag) {

@@ -31,6 +31,7 @@ Result<Buffer> Analyse(const net::Request& request, const ResultsConfig& config,
 
   const std::string_view experiment = request.Parameter("experiment");
   const std::shared_ptr<const FlagState> flags = sources.flags();
+  if (!flags->is_known) return FlagsUnknown();
   const auto found = flags->definitions.experiments.find(experiment);
   const Phases* phases = found != flags->definitions.experiments.end() ? &found->second : nullptr;
   MANX_ASSIGN(const auto period, results::Period::Choose(phases, request.Query("phase").value_or("")));

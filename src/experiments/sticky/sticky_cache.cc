@@ -31,12 +31,44 @@ bool StickyCache::Preload(std::string_view unit, StickyDocument stored) {
   return false;
 }
 
+void StickyCache::BeginLoad() {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    while (!shard.saved.empty()) Remove(shard, shard.saved.begin());
+    for (Entry& entry : shard.unsaved) {
+      Replace(shard, entry, UnloggedOf(entry));
+      entry.partial = true;
+    }
+    ++shard.generation;
+    shard.has_all = false;
+    shard.has_evicted = false;
+  }
+}
+
+bool StickyCache::Load(std::string_view unit, StickyDocument stored) {
+  Shard& shard = ShardOf(unit);
+  const std::lock_guard lock(shard.mutex);
+  Complete(shard, *Enter(shard, unit), std::move(stored));
+  Evict(shard);
+  return !shard.has_evicted;
+}
+
+void StickyCache::EndLoad() {
+  for (Shard& shard : shards_) {
+    const std::lock_guard lock(shard.mutex);
+    if (shard.has_evicted) continue;
+    shard.has_all = true;
+    for (Entry& entry : shard.unsaved) entry.partial = false;
+  }
+}
+
 StickyCache::Found StickyCache::Find(std::string_view unit) {
   Shard& shard = ShardOf(unit);
   const std::lock_guard lock(shard.mutex);
   const auto found = shard.index.find(unit);
   if (found == shard.index.end() && shard.has_all) return {.document = DocumentPtr()};
-  if (found == shard.index.end() || found->second->partial) return {.generation = shard.generation};
+  if (found == shard.index.end()) return {.generation = shard.generation};
+  if (found->second->partial) return {.generation = shard.generation, .part = Lend(*found->second)};
   if (found->second->version == 0) shard.saved.splice(shard.saved.end(), shard.saved, found->second);
   return {.document = Lend(*found->second)};
 }
@@ -47,9 +79,7 @@ std::optional<StickyCache::DocumentPtr> StickyCache::Fill(std::string_view unit,
   const std::lock_guard lock(shard.mutex);
   if (generation != shard.generation) return std::nullopt;
   Entry& entry = *Enter(shard, unit);
-  if (entry.partial) {
-    Replace(shard, entry, entry.document ? Overlay(std::move(stored), *entry.document) : std::move(stored));
-  }
+  Complete(shard, entry, std::move(stored));
   DocumentPtr document = Lend(entry);
   Evict(shard);
   return document;
@@ -72,9 +102,16 @@ bool StickyCache::Assign(std::string_view unit, std::string_view key, std::strin
 void StickyCache::Apply(const StickyChange& change) {
   Shard& shard = ShardOf(change.unit);
   const std::lock_guard lock(shard.mutex);
-  Entry& entry = *Change(shard, change.unit);
-  if (change.assignments.empty()) Replace(shard, entry, {});
-  for (const auto& [key, variation] : change.assignments) Set(shard, entry, key, variation);
+  Apply(shard, *Change(shard, change.unit), change);
+  Evict(shard);
+}
+
+void StickyCache::Update(const StickyChange& change) {
+  Shard& shard = ShardOf(change.unit);
+  const std::lock_guard lock(shard.mutex);
+  ++shard.generation;
+  if (!shard.has_all && !shard.index.contains(change.unit)) return;
+  Apply(shard, *Enter(shard, change.unit), change);
   Evict(shard);
 }
 
@@ -83,11 +120,8 @@ std::vector<StickyChange> StickyCache::TakeUnlogged() {
   for (Shard& shard : shards_) {
     const std::lock_guard lock(shard.mutex);
     for (const Place entry : std::exchange(shard.unlogged, {})) {
-      StickyDocument assignments;
-      for (const std::string& key : std::exchange(entry->unlogged, {})) {
-        const std::string* variation = entry->document ? FindAssignment(*entry->document, key) : nullptr;
-        if (variation != nullptr) SetAssignment(assignments, key, *variation);
-      }
+      StickyDocument assignments = UnloggedOf(*entry);
+      entry->unlogged = std::vector<std::string>();
       if (!assignments.empty()) changes.push_back({entry->unit, std::move(assignments)});
     }
   }
@@ -136,6 +170,25 @@ StickyCache::Place StickyCache::Enter(Shard& shard, std::string_view unit) {
   return entry;
 }
 
+StickyDocument StickyCache::UnloggedOf(const Entry& entry) {
+  StickyDocument assignments;
+  for (const std::string& key : entry.unlogged) {
+    const std::string* variation = entry.document ? FindAssignment(*entry.document, key) : nullptr;
+    if (variation != nullptr) SetAssignment(assignments, key, *variation);
+  }
+  return assignments;
+}
+
+void StickyCache::Complete(Shard& shard, Entry& entry, StickyDocument stored) {
+  if (!entry.partial) return;
+  Replace(shard, entry, entry.document ? Overlay(std::move(stored), *entry.document) : std::move(stored));
+}
+
+void StickyCache::Apply(Shard& shard, Entry& entry, const StickyChange& change) {
+  if (change.assignments.empty()) Replace(shard, entry, {});
+  for (const auto& [key, variation] : change.assignments) Set(shard, entry, key, variation);
+}
+
 StickyCache::Place StickyCache::Change(Shard& shard, std::string_view unit) {
   const auto entry = Enter(shard, unit);
   if (entry->version++ == 0) {
@@ -167,7 +220,10 @@ void StickyCache::Grow(Shard& shard, Entry& entry, std::ptrdiff_t bytes) {
 }
 
 void StickyCache::Remove(Shard& shard, Place saved) {
-  if (saved->document) shard.has_all = false;
+  if (saved->document) {
+    shard.has_all = false;
+    shard.has_evicted = true;
+  }
   shard.bytes -= saved->bytes;
   shard.index.erase(saved->unit);
   shard.saved.erase(saved);

@@ -3,6 +3,7 @@
 // Only saved documents are evicted, so a unit that is not here is current in the checkpoint. Until one is evicted, a
 // unit that is not here has no assignments, and no look-up needs the disk. A unit can be changed without being read:
 // its entry is then partial, and holds only the changes. Safe to call from any thread; nothing here waits for a disk.
+// In a cluster, the table in PostgreSQL takes the place of both log and checkpoint.
 #pragma once
 
 #include <array>
@@ -29,6 +30,7 @@ class StickyCache {
   struct Found {
     std::optional<DocumentPtr> document;  // Empty when only the checkpoint can tell.
     std::uint64_t generation = 0;         // For Fill().
+    DocumentPtr part;                     // Of a partial entry.
   };
 
   struct Unsaved {
@@ -43,6 +45,12 @@ class StickyCache {
   // Takes the checkpoint's documents before any other call. False once they no longer fit: give no more then.
   bool Preload(std::string_view unit, StickyDocument stored);
 
+  // As Preload(), for a cache in use. BeginLoad() drops all but the assignments that have yet to be logged. EndLoad()
+  // says that Load() has had every document.
+  void BeginLoad();
+  bool Load(std::string_view unit, StickyDocument stored);
+  void EndLoad();
+
   Found Find(std::string_view unit);
   // Takes what the checkpoint held after the Find() that gave `generation`. Empty if that may be stale by now.
   std::optional<DocumentPtr> Fill(std::string_view unit, StickyDocument stored, std::uint64_t generation);
@@ -51,6 +59,8 @@ class StickyCache {
   bool Assign(std::string_view unit, std::string_view key, std::string_view variation);
   // A change that is in the log.
   void Apply(const StickyChange& change);
+  // A change that is in the checkpoint already.
+  void Update(const StickyChange& change);
 
   // What Assign() changed since the last call, as it stands now: so the log ends with what readers see.
   std::vector<StickyChange> TakeUnlogged();
@@ -89,6 +99,7 @@ class StickyCache {
     std::ptrdiff_t bytes = 0;
     std::uint64_t generation = 0;
     bool has_all = true;
+    bool has_evicted = false;  // Since BeginLoad().
   };
 
   Shard& ShardOf(std::string_view unit);
@@ -96,6 +107,9 @@ class StickyCache {
 
   // These need the shard's lock.
   Place Enter(Shard& shard, std::string_view unit);
+  static StickyDocument UnloggedOf(const Entry& entry);
+  void Complete(Shard& shard, Entry& entry, StickyDocument stored);
+  void Apply(Shard& shard, Entry& entry, const StickyChange& change);
   Place Change(Shard& shard, std::string_view unit);
   void Replace(Shard& shard, Entry& entry, StickyDocument document);
   void Set(Shard& shard, Entry& entry, std::string_view key, std::string_view variation);

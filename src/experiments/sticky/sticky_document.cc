@@ -41,6 +41,10 @@ StickyDocument Overlay(StickyDocument older, const StickyDocument& newer) {
   return older;
 }
 
+void ApplyChange(const StickyChange& change, StickyDocument& document) {
+  document = change.assignments.empty() ? StickyDocument() : Overlay(std::move(document), change.assignments);
+}
+
 std::ptrdiff_t DocumentBytes(const StickyDocument& document) {
   std::ptrdiff_t bytes = 0;
   for (const Pair& pair : document) bytes += PairBytes(pair);

@@ -28,6 +28,8 @@ const std::string* FindAssignment(const StickyDocument& document, std::string_vi
 std::ptrdiff_t SetAssignment(StickyDocument& document, std::string_view key, std::string_view variation);
 // `older`, with `newer` having the last word.
 StickyDocument Overlay(StickyDocument older, const StickyDocument& newer);
+// To its unit's document.
+void ApplyChange(const StickyChange& change, StickyDocument& document);
 // About the memory that its assignments take.
 std::ptrdiff_t DocumentBytes(const StickyDocument& document);
 

@@ -13,9 +13,9 @@
 namespace manx::experiments {
 namespace {
 
-using Answer = std::function<Result<net::Response>(StickyStore&, const net::Request&)>;
+using Answer = std::function<Result<net::Response>(StickyBackend&, const net::Request&)>;
 
-Result<net::Response> Import(const Limits& limits, StickyStore& store, const net::Request& request) {
+Result<net::Response> Import(const Limits& limits, StickyBackend& store, const net::Request& request) {
   const auto changes = ReadStickyImport(request.body.view(), limits.nesting_max);
   ReleaseJson();
   if (!changes) return Failure(changes.error());
@@ -28,10 +28,10 @@ Result<net::Response> Import(const Limits& limits, StickyStore& store, const net
   return response;
 }
 
-Result<net::Response> Show(StickyStore& store, const net::Request& request) {
+Result<net::Response> Show(StickyBackend& store, const net::Request& request) {
   const std::string_view attribute = request.Parameter("attribute");
   const std::string_view value = request.Parameter("value");
-  MANX_ASSIGN(const auto document, store.Find(attribute, value, Blocking::kAllowed));
+  MANX_ASSIGN(const auto document, store.Read(attribute, value));
   if (!document) return Fail(ErrorCode::kNotFound, "{} has no sticky assignments", Quote(UnitKey(attribute, value)));
   net::Response response;
   JsonWriter json(response.body);
@@ -43,7 +43,7 @@ Result<net::Response> Show(StickyStore& store, const net::Request& request) {
 }
 
 // Answers with what the unit had.
-Result<net::Response> Forget(StickyStore& store, const net::Request& request) {
+Result<net::Response> Forget(StickyBackend& store, const net::Request& request) {
   MANX_ASSIGN(net::Response response, Show(store, request));
   const std::array changes{StickyChange{.unit = UnitKey(request.Parameter("attribute"), request.Parameter("value"))}};
   MANX_TRY(store.Write(changes));
@@ -52,7 +52,7 @@ Result<net::Response> Forget(StickyStore& store, const net::Request& request) {
 
 }  // namespace
 
-void AddStickyRoutes(net::Router& router, StickyStore* store, WorkPool& pool, const Limits& limits) {
+void AddStickyRoutes(net::Router& router, StickyBackend* store, WorkPool& pool, const Limits& limits) {
   const auto add = [&](std::string method, std::string_view path, Answer answer) {
     auto handler = [store, &pool, answer = std::move(answer)](const net::ExchangePtr& exchange) {
       if (store == nullptr) {

@@ -6,6 +6,7 @@
 
 #include "base/logging.h"
 #include "base/threads.h"
+#include "experiments/sticky/sticky_files.h"
 #include "storage/log_reader.h"
 
 namespace manx::experiments {
@@ -13,56 +14,20 @@ namespace {
 
 constexpr auto kCommitInterval = std::chrono::milliseconds(200);
 constexpr std::size_t kTailChangesMax = 1'000'000;
-constexpr char kVersion = 1;
-constexpr std::string_view kPositionKey = "p";
-constexpr std::string_view kUnitPrefix = "u";
 
-Failure Unreadable() {
-  return Fail(ErrorCode::kCorrupt, "the stored sticky assignments are damaged, or of a newer format");
-}
-
-std::string StoredKey(std::string_view unit) { return std::string(kUnitPrefix).append(unit); }
+std::string StoredKey(std::string_view unit) { return std::string(kStickyUnitPrefix).append(unit); }
 
 Status Commit(storage::Log& log, std::span<const StickyChange> changes) {
-  Buffer record;
-  record.Append(kVersion);
-  for (const StickyChange& change : changes) {
-    PutText(record, change.unit);
-    PutDocument(record, change.assignments);
-  }
+  const Buffer record = EncodeStickyRecord(changes);
   if (record.size() > storage::kRecordBytesMax) return Fail(ErrorCode::kTooLarge, "one write takes 2 GiB at most");
   log.Stage(record.view());
   return log.Commit();
 }
 
-Result<std::vector<StickyChange>> ReadChanges(std::string_view record) {
-  ByteReader in(record);
-  if (in.Fixed<char>() != kVersion) return Unreadable();
-  std::vector<StickyChange> changes;
-  while (!in.done()) changes.push_back({.unit = std::string(in.Text()), .assignments = ReadDocument(in)});
-  if (!in.ok()) return Unreadable();
-  return changes;
-}
-
-Result<storage::Sequence> ReadPosition(const storage::KeyValueStore& checkpoint) {
-  Result<storage::Sequence> position = 0;
-  MANX_TRY(checkpoint.Get(std::array{kPositionKey}, [&](std::size_t, std::string_view value) {
-    ByteReader in(value);
-    position = in.Fixed<char>() == kVersion ? Result<storage::Sequence>(in.Varint()) : Unreadable();
-  }));
-  return position;
-}
-
 }  // namespace
 
 StickyStore::StickyStore(StickyConfig config, Metrics& metrics)
-    : config_(config),
-      cache_(config.cache_bytes_max),
-      assigned_(metrics.GetCounter("manx_sticky_assignments_total", "Sticky assignments that decisions made.")),
-      dropped_(metrics.GetCounter("manx_sticky_assignments_dropped_total", "Those that could not be kept.")),
-      cold_reads_(metrics.GetCounter("manx_sticky_cold_reads_total", "Look-ups that the cache could not answer.")),
-      cache_bytes_(metrics.GetGauge("manx_sticky_cache_bytes", "Memory that cached assignments take.")),
-      failing_(metrics.GetGauge("manx_sticky_log_failing", "1 while the disk refuses assignments.")) {}
+    : StickyBackend(metrics), config_(config), cache_(config.cache_bytes_max) {}
 
 StickyStore::~StickyStore() {
   if (const Status closed = Close(); !closed) LogWarning("{}", closed.error().message);
@@ -70,25 +35,22 @@ StickyStore::~StickyStore() {
 
 Status StickyStore::Open(storage::FileSystem& files, const storage::Path& folder, std::uint64_t disk_free_bytes_min) {
   MANX_ASSIGN(log_, storage::Log::Open(files, folder, {.disk_free_bytes_min = disk_free_bytes_min}));
-  MANX_ASSIGN(checkpoint_, storage::KeyValueStore::Open(folder / "checkpoint", [](auto, auto) { return false; }));
+  MANX_ASSIGN(checkpoint_, OpenStickyCheckpoint(folder));
   if (const Status loaded = Load(files); !loaded) return Within(folder.string(), loaded.error());
   writer_ = std::jthread([this](const std::stop_token& stop) { Run(stop); });
   return {};
 }
 
 Status StickyStore::Load(storage::FileSystem& files) {
-  MANX_ASSIGN(const storage::Sequence position, ReadPosition(*checkpoint_));
-  if (position > log_->end()) {
-    return Fail(ErrorCode::kCorrupt, "the log is shorter than its checkpoint; restore the folder from a backup");
-  }
-  MANX_TRY(checkpoint_->Scan(kUnitPrefix, [this](std::string_view key, std::string_view value) -> Result<bool> {
+  MANX_ASSIGN(const storage::Sequence position, ReadStickyPosition(*checkpoint_, log_->end()));
+  MANX_TRY(checkpoint_->Scan(kStickyUnitPrefix, [this](std::string_view key, std::string_view value) -> Result<bool> {
     ByteReader in(value);
-    return cache_.Preload(key.substr(kUnitPrefix.size()), ReadDocument(in));
+    return cache_.Preload(key.substr(kStickyUnitPrefix.size()), ReadDocument(in));
   }));
   for (storage::LogReader reader(files, log_->folder(), position); reader.position() < log_->end();) {
     const storage::Sequence sequence = reader.position();
     MANX_ASSIGN(const std::string_view record, reader.Next());
-    MANX_ASSIGN(const auto changes, ReadChanges(record));
+    MANX_ASSIGN(const auto changes, DecodeStickyRecord(record));
     Apply(changes, sequence);
   }
   return {};
@@ -208,10 +170,8 @@ Status StickyStore::Checkpoint(storage::Sequence position) {
   MANX_ASSIGN(auto saved, ReadSaved(partial_units));
 
   MANX_ASSIGN(const auto batch, checkpoint_->NewBatch());
+  MANX_TRY(PutStickyPosition(*batch, position));
   Buffer value;
-  value.Append(kVersion);
-  PutVarint(value, position);
-  MANX_TRY(batch->Put(kPositionKey, value.view()));
   auto next_saved = saved.begin();
   for (const auto& entry : unsaved) {
     value.Clear();
@@ -227,16 +187,6 @@ Status StickyStore::Checkpoint(storage::Sequence position) {
   for (const auto& entry : unsaved) cache_.MarkSaved(entry);
   tail_changes_ = 0;
   return {};
-}
-
-void StickyStore::Report(const Status& written) {
-  const bool was_failing = failing_.value() != 0;
-  failing_.Set(written ? 0 : 1);
-  if (written && was_failing) LogInfo("sticky assignments are stored again");
-  if (!written && !was_failing) {
-    LogWarning("sticky assignments wait in memory, and are dropped once they fill their cache: {}",
-               written.error().message);
-  }
 }
 
 }  // namespace manx::experiments

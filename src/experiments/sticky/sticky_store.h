@@ -3,7 +3,6 @@
 // Changes go to a log, which is the truth: a decision's within a fifth of a second, the admin API's before they are
 // acknowledged. A checkpoint in RocksDB, derived from the log, serves the units that the cache lacks. While the disk
 // fails, decisions' assignments wait in the cache; once they fill it, further ones are dropped and counted.
-// Safe to call from any thread between Open() and Close(), which are called once.
 #pragma once
 
 #include <condition_variable>
@@ -15,7 +14,7 @@
 #include <vector>
 
 #include "base/metrics.h"
-#include "experiments/eval/sticky_assignments.h"
+#include "experiments/sticky/sticky_backend.h"
 #include "experiments/sticky/sticky_cache.h"
 #include "experiments/sticky/sticky_config.h"
 #include "storage/key_value_store.h"
@@ -23,24 +22,20 @@
 
 namespace manx::experiments {
 
-class StickyStore final : public StickyAssignments {
+class StickyStore final : public StickyBackend {
  public:
   // Touches no file.
   StickyStore(StickyConfig config, Metrics& metrics);
   ~StickyStore() override;
 
-  // `folder` is the store's own.
-  Status Open(storage::FileSystem& files, const storage::Path& folder, std::uint64_t disk_free_bytes_min);
-  // Fails when some assignments could not be written.
-  Status Close();
+  Status Open(storage::FileSystem& files, const storage::Path& folder, std::uint64_t disk_free_bytes_min) override;
+  Status Close() override;
 
   Result<std::shared_ptr<const StickyDocument>> Find(std::string_view attribute, std::string_view value,
                                                      Blocking blocking) override;
   void Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
               std::string_view variation) override;
-
-  // Makes all of `changes` or none. When it returns, they and all earlier assignments are on disk.
-  Status Write(std::span<const StickyChange> changes);
+  Status Write(std::span<const StickyChange> changes) override;
 
  private:
   Status Load(storage::FileSystem& files);
@@ -54,15 +49,9 @@ class StickyStore final : public StickyAssignments {
   [[nodiscard]] bool CheckpointIsDue() const;
   // Every record before `position` has been applied.
   Status Checkpoint(storage::Sequence position);
-  void Report(const Status& written);
 
   const StickyConfig config_;
   StickyCache cache_;
-  Counter& assigned_;
-  Counter& dropped_;
-  Counter& cold_reads_;
-  Gauge& cache_bytes_;
-  Gauge& failing_;
   std::unique_ptr<storage::KeyValueStore> checkpoint_;
 
   std::mutex writer_mutex_;
