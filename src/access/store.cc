@@ -134,6 +134,7 @@ Status Store::Open(const storage::Path& folder) {
         std::make_unique<SharedBackend>(state.config, *state.database, state.live, state.gauges, state.metrics);
     state.shared = shared.get();
     state.backend = std::move(shared);
+    MANX_TRY(state.shared->Join());
   } else {
     MANX_ASSIGN(state.backend, OpenLocalBackend(state.config, state.files, folder, state.live, state.gauges));
   }

@@ -98,7 +98,7 @@ void Service::AddRoutes(net::Router& router) {
 }
 
 Status Service::Open() {
-  state_->flags->Start();
+  MANX_TRY(state_->flags->Start());
   MANX_TRY(state_->exposures.Open(state_->context.files, state_->folder));
   if (!state_->sticky) return {};
   return state_->sticky->Open(state_->context.files, state_->folder / "sticky", state_->disk_free_bytes_min);

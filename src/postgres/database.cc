@@ -82,14 +82,13 @@ Result<Connection> Database::Open() {
 
 Status Database::CatchUp(Connection& connection) {
   std::unique_lock lock(mutex_);
-  while (!pending_.empty()) {
-    // It stays listed meanwhile, so that other threads wait for it too, in the database.
-    const Part part = pending_.front();
-    lock.unlock();
-    MANX_TRY(Migrate(connection, config_.schema, part));
-    lock.lock();
-    std::erase_if(pending_, [&](const Part& each) { return each.name == part.name; });
-  }
+  if (pending_.empty()) return {};
+  // They stay listed meanwhile, so that other threads wait for them too, in the database.
+  const std::vector<Part> parts = pending_;
+  lock.unlock();
+  MANX_TRY(Migrate(connection, config_.schema, parts));
+  lock.lock();
+  for (const Part& part : parts) std::erase_if(pending_, [&](const Part& each) { return each.name == part.name; });
   return {};
 }
 

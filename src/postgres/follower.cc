@@ -46,9 +46,9 @@ Follower::Follower(Database& database, std::string log, Replica& replica, Durati
                               "Since this node last renewed its lease and caught up.", {{"log", log_.name()}})),
       complaint_(fmt::format("cannot follow the log of {}", log_.name())) {}
 
-void Follower::Start() {
+Status Follower::Start() {
   renewed_.CountFrom(std::chrono::steady_clock::now());
-  Turn();
+  if (Status first = Turn(); !first && first.error().code == ErrorCode::kCorrupt) return first;
   thread_.Start("pg_follower", [this] {
     while (!thread_.stopping()) {
       if (listener_) {
@@ -57,24 +57,25 @@ void Follower::Start() {
       } else {
         thread_.Sleep(kPause);
       }
-      if (!thread_.stopping()) Turn();
+      if (!thread_.stopping()) complaint_.Note(Turn());
     }
     lease_end_micros_ = 0;
     // If this fails, the lease runs out by itself.
     if (listener_) std::ignore = roster_.Leave(*listener_);
   });
+  return {};
 }
 
 void Follower::Stop() { thread_.Stop(); }
 
-void Follower::Turn() {
-  const Status followed = Follow();
-  complaint_.Note(followed);
+Status Follower::Turn() {
+  Status followed = Follow();
   is_following_ = followed.has_value();
   if (!followed) listener_.reset();
   const std::scoped_lock lock(status_mutex_);
   if (followed && !failure_.empty()) LogInfo("following the log of {} again", log_.name());
   failure_ = followed ? "" : followed.error().message;
+  return followed;
 }
 
 Status Follower::Follow() {

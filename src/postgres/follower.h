@@ -49,8 +49,9 @@ class Follower {
   Follower(Database& database, std::string log, Replica& replica, Duration lease, Metrics& metrics);
   ~Follower() { Stop(); }
 
-  // Catches up, if the database answers, and goes on in the background either way.
-  void Start();
+  // Catches up, if the database answers, and goes on in the background either way. Fails only if what the database
+  // holds is damaged, or of a newer Manx.
+  Status Start();
   // Gives up the lease, so that no writer waits for this node.
   void Stop();
 
@@ -78,7 +79,7 @@ class Follower {
 
  private:
   // For the following thread.
-  void Turn();
+  Status Turn();
   Status Follow();
   [[nodiscard]] std::optional<Position> Served() const;
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -14,7 +15,7 @@ struct Part {
 };
 
 // Makes the schema if it is missing, and runs the steps that it has not had, in one transaction and one node at a time.
-// Tables of a newer version are refused untouched.
-Status Migrate(Connection& connection, const std::string& schema, const Part& part);
+// If one part has a newer version, it fails with kCorrupt and changes none.
+Status Migrate(Connection& connection, const std::string& schema, std::span<const Part> parts);
 
 }  // namespace manx::postgres

@@ -30,9 +30,7 @@ SharedBackend::SharedBackend(const Config& config, postgres::Database& database,
       gauges_(gauges),
       spread_duration_(metrics.GetHistogram("manx_access_spread_duration_seconds",
                                             "Waiting for the other nodes to apply a change or lose their leases.")),
-      follower_(database, kAccessLog, *this, config.lease, metrics) {
-  follower_.Start();
-}
+      follower_(database, kAccessLog, *this, config.lease, metrics) {}
 
 Answers SharedBackend::Write(Lists lists) {
   Answers answers;

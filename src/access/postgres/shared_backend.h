@@ -18,7 +18,7 @@ inline constexpr const char* kAccessLog = "access";
 
 class SharedBackend final : public Backend, private postgres::Replica {
  public:
-  // Loads `live` if the database answers, and follows it either way. All but `config` must outlive this object.
+  // All but `config` must outlive this object.
   SharedBackend(const Config& config, postgres::Database& database, LiveGraph& live, GraphGauges& gauges,
                 Metrics& metrics);
 
@@ -26,6 +26,8 @@ class SharedBackend final : public Backend, private postgres::Replica {
   Result<std::uint64_t> Describe(const std::function<void(const Change&)>& visit) override;
   Result<bool> CompactIfDue() override;
 
+  // Loads the graph if the database answers, and follows it either way.
+  Status Join() { return follower_.Start(); }
   // Gives up the lease.
   void Leave() { follower_.Stop(); }
 

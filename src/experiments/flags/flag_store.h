@@ -31,7 +31,7 @@ class FlagStore {
   virtual ~FlagStore() = default;
 
   // Begin and end following other nodes' changes.
-  virtual void Start() {}
+  virtual Status Start() { return {}; }
   virtual void Stop() {}
 
   // Never null. Takes no lock.

@@ -86,5 +86,17 @@ TEST_F(FlagStoreTest, RefusesEveryShortenedRecord) {
   for (std::size_t size = 0; size < record.size(); ++size) EXPECT_FALSE(DecodeChange(record.view().substr(0, size)));
 }
 
+TEST_F(FlagStoreTest, ACopyOfTheDefinitionsServesTheSame) {
+  Must(SaveSplit(10));
+  Must(SaveSplit(20));
+  Must(store_->Commit([](const Definitions& present) { return PlanKill("f", nullptr, present); }));
+  const FlagStore::StatePtr state = store_->Current();
+  const auto copy = BuildFlagState(Must(DecodeDefinitions(EncodeDefinitions(state->definitions).view())));
+  EXPECT_EQ(copy->payload, state->payload);
+  EXPECT_EQ(copy->definitions.experiments, state->definitions.experiments);
+  EXPECT_EQ(copy->definitions.flags.at("f").revision, 2);
+  EXPECT_EQ(copy->definitions.revision, 3);
+}
+
 }  // namespace
 }  // namespace manx::experiments

@@ -20,7 +20,7 @@ class SharedFlagStore final : public FlagStore, private postgres::Replica {
   SharedFlagStore(postgres::Database& database, storage::FileSystem& files, storage::Path copy, const Clock& clock,
                   Metrics& metrics);
 
-  void Start() override { follower_.Start(); }
+  Status Start() override { return follower_.Start(); }
   void Stop() override { follower_.Stop(); }
   Result<Committed> Commit(const Editor& edit) override;
 

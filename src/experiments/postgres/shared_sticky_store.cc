@@ -45,7 +45,7 @@ SharedStickyStore::SharedStickyStore(StickyConfig config, postgres::Database& da
 
 Status SharedStickyStore::Open(storage::FileSystem& /*files*/, const storage::Path& /*folder*/,
                                std::uint64_t /*disk_free_bytes_min*/) {
-  follower_.Start();
+  MANX_TRY(follower_.Start());
   writer_.Repeat("sticky", [this] { return Turn(); });
   return {};
 }
