@@ -27,14 +27,11 @@ struct Job {
 }  // namespace
 
 struct Store::State {
-  State(const Config& settings, std::size_t jobs_max, storage::FileSystem& file_system, Metrics& series,
-        postgres::Database* postgres)
+  State(const Config& settings, std::size_t jobs_max, storage::FileSystem& file_system, Metrics& metrics)
       : config(settings),
         // A revoke is not turned away only because others are slow.
-        meter("access", jobs_max, Duration::max(), series),
+        meter("access", jobs_max, Duration::max(), metrics),
         files(file_system),
-        metrics(series),
-        database(postgres),
         live(settings.cache_bytes_max, metrics),
         gauges(metrics),
         snapshots(metrics.GetCounter("manx_access_snapshots_total", "Snapshots of the access graph.")),
@@ -105,8 +102,6 @@ struct Store::State {
   const Config config;
   QueueMeter meter;
   storage::FileSystem& files;
-  Metrics& metrics;
-  postgres::Database* const database;
   LiveGraph live;
   GraphGauges gauges;
   Counter& snapshots;
@@ -123,17 +118,19 @@ struct Store::State {
 
 Store::Store(const Config& config, std::size_t queued_max, storage::FileSystem& files, Metrics& metrics,
              postgres::Database* database)
-    : state_(std::make_unique<State>(config, queued_max, files, metrics, database)) {}
+    : state_(std::make_unique<State>(config, queued_max, files, metrics)) {
+  if (database == nullptr) return;
+  // Now, so that its tables are checked along with the other services', before any is changed.
+  auto shared = std::make_unique<SharedBackend>(config, *database, state_->live, state_->gauges, metrics);
+  state_->shared = shared.get();
+  state_->backend = std::move(shared);
+}
 
 Store::~Store() { Close(); }
 
 Status Store::Open(const storage::Path& folder) {
   State& state = *state_;
-  if (state.database != nullptr) {
-    auto shared =
-        std::make_unique<SharedBackend>(state.config, *state.database, state.live, state.gauges, state.metrics);
-    state.shared = shared.get();
-    state.backend = std::move(shared);
+  if (state.shared != nullptr) {
     MANX_TRY(state.shared->Join());
   } else {
     MANX_ASSIGN(state.backend, OpenLocalBackend(state.config, state.files, folder, state.live, state.gauges));

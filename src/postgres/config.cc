@@ -33,7 +33,15 @@ bool IsWellFormed(const std::string& url) {
 Result<Config> Config::Parse(const ConfigNode& node) {
   Config config;
   const ConfigNode url = node.is_map() ? node["url"] : node;
-  if (node.is_map()) MANX_TRY(node.AllowKeys({"url", "schema", "connections", "timeout"}));
+  if (node.is_map()) {
+    // The error for an unknown key quotes it.
+    MANX_ASSIGN(const auto entries, node.Entries());
+    for (const ConfigNode& entry : entries) {
+      if (entry.key().find_first_of(":=@") != std::string::npos)
+        return node.Invalid("write the URL without braces, or as the value of `url`");
+    }
+    MANX_TRY(node.AllowKeys({"url", "schema", "connections", "timeout"}));
+  }
   MANX_ASSIGN(config.url, url.Text());
   if (!IsWellFormed(config.url))
     return url.Invalid("write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with the password percent-encoded");
@@ -44,6 +52,7 @@ Result<Config> Config::Parse(const ConfigNode& node) {
     if (!IsIdentifier(config.schema) || config.schema.size() > kSchemaBytesMax ||
         config.schema.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") != std::string::npos)
       return schema.Invalid("a schema's name is up to {} small letters, digits and underscores", kSchemaBytesMax);
+    if (config.schema.starts_with("pg_")) return schema.Invalid("PostgreSQL keeps the prefix pg_ for itself");
   }
   if (node["connections"].present()) {
     MANX_ASSIGN(config.connections, node["connections"].Int(2, kConnectionsMax));
