@@ -10,6 +10,7 @@ from corpus import Corpus
 from harness import Server
 from nodes import Cluster
 from pair import Client, Pair
+from postgres_nodes import Installation
 
 from bench.harness.broker import Broker
 from bench.harness.cassandra import Cassandra
@@ -27,6 +28,12 @@ def backends() -> Iterator[Backends]:
 @pytest.fixture(scope="session")
 def postgres(backends: Backends) -> Postgres:
     return backends.postgres
+
+
+@pytest.fixture
+def installation(tmp_path: Path, backends: Backends) -> Iterator[Installation]:
+    with Installation(tmp_path, backends.postgres, backends.section("postgres")["postgres"]["schema"]) as made:
+        yield made
 
 
 @pytest.fixture(scope="session")
