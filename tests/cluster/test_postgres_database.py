@@ -81,7 +81,8 @@ class Visitor:
 
 
 def test_killing_the_database_under_load_loses_nothing_acknowledged_and_shows_nothing_hidden(installation):
-    nodes = installation.start(2)
+    # With this setting a kill would lose the latest commits, so Manx must override it.
+    nodes = installation.start(2, url=f"{installation.postgres.url}?options=-c%20synchronous_commit%3Doff")
     for node in nodes:
         node.insist("PUT", f"{ADMIN}/payload", {"features": features()}).ok()
     visitor, done = Visitor(), threading.Event()
@@ -170,6 +171,28 @@ def test_tables_of_a_newer_version_are_refused_untouched(installation, part):
     with pytest.raises(RuntimeError, match=rf"(?s)exited with 1.*version 99 of the tables of {part}.*run a newer Manx"):
         installation.add(sticky=True).start()
     assert installation.dump() == before
+
+
+def test_a_node_that_meets_newer_tables_after_its_start_refuses_too(installation):
+    installation.start(1)[0].stop()
+    installation.rows("UPDATE versions SET version = 99 WHERE part = 'sticky'")
+    before = installation.dump()
+    with installation.postgres.down():
+        node = installation.add().start()
+    wait_until(lambda: "run a newer Manx" in node.post("/access/check", QUESTION).text, "the cause")
+    assert node.post("/access/check", QUESTION).status == 503
+    assert node.insist("POST", "/access/changes", {"changes": [grant("user:ann", "a")]}).status == 500
+    node.stop()
+    assert installation.dump() == before
+
+
+def test_a_user_who_may_only_create_tables_in_the_schema_is_enough(installation):
+    name = installation.schema
+    installation.rows(
+        f"CREATE USER {name} PASSWORD '{PASSWORD}'; CREATE SCHEMA {name}; GRANT ALL ON SCHEMA {name} TO {name}"
+    )
+    (node,) = installation.start(1, url=installation.postgres.url.replace("manx:", f"{name}:"))
+    assert node.insist("POST", "/access/changes", {"changes": [grant("user:ann", "a")]}).ok() == {"revision": 1}
 
 
 def test_a_wrong_password_is_named_as_the_cause_and_never_shown(installation):

@@ -142,6 +142,15 @@ def test_of_two_assignments_the_first_that_is_stored_wins_everywhere(installatio
     assert decide(first, [0, "only here"]) == {"0": "0", "only here": "1"}
 
 
+def test_a_stop_says_when_it_could_not_store_assignments(installation):
+    (node,) = installation.start(1, timeout="1s")
+    weigh([node], [0, 1])
+    with node.relay.cut():
+        decide(node, ["u"])
+        node.process.terminate()
+        assert (node.wait(), "the latest sticky assignments were lost" in node.log) == (1, True)
+
+
 def test_an_assignment_to_a_variation_that_is_gone_is_replaced(installation):
     first, second = nodes = installation.start(2)
     weigh(nodes, [0, 1])
