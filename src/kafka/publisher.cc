@@ -1,5 +1,7 @@
 #include "kafka/publisher.h"
 
+#include <librdkafka/rdkafka.h>
+
 #include <bit>
 #include <future>
 #include <utility>
@@ -23,6 +25,10 @@ struct Publisher::Job {
   std::size_t unsettled = 0;
   Status outcome = {};
 };
+
+Partition PartitionOf(std::string_view key, std::int32_t partitions) {
+  return rd_kafka_msg_partitioner_murmur2(nullptr, key.data(), key.size(), partitions, nullptr, nullptr);
+}
 
 Result<std::unique_ptr<Publisher>> Publisher::Create(const Settings& settings) {
   const Settings defaults{{"linger.ms", "2"},

@@ -13,6 +13,9 @@
 
 namespace manx::kafka {
 
+// Where a Publisher sends a message that names no partition.
+Partition PartitionOf(std::string_view key, std::int32_t partitions);
+
 // Sends lists of messages, each partition's in order, and says when the brokers have all of a list. After a failure
 // they may have any part of it. Safe to call from any thread.
 class Publisher {

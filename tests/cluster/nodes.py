@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import yaml
 from confluent_kafka import Consumer, KafkaError, Producer, TopicPartition
-from confluent_kafka.admin import AdminClient
+from confluent_kafka.admin import AdminClient, NewTopic, OffsetSpec
 from harness import Server
 
 from bench.harness.process import free_port
@@ -132,6 +132,13 @@ class Topics:
                 messages.append(message)
         consumer.close()
         return messages
+
+    def create(self, stream):
+        self.admin.create_topics([NewTopic(self.of(stream), 3)])[self.of(stream)].result()
+
+    def size(self, stream):
+        asked = {TopicPartition(self.of(stream), partition): OffsetSpec.latest() for partition in range(3)}
+        return sum(end.result().offset for end in self.admin.list_offsets(asked).values())
 
     def dead_letters(self, stream):
         letters = self.read(f"{self.prefix}.{stream}.dead")

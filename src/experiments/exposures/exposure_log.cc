@@ -24,14 +24,14 @@ ExposureLog::ExposureLog(ExposureConfig config, const Clock& clock, Metrics& met
     : config_(std::move(config)),
       clock_(clock),
       metrics_(metrics),
-      exposures_(std::make_unique<QueuedLog>("exposures", ExposureSchema(), config_.queue_bytes_max, metrics)),
-      events_(std::make_unique<QueuedLog>("tracked_events", TrackedSchema(), config_.queue_bytes_max, metrics)) {}
+      exposures_(std::make_unique<QueuedLog>(kExposuresName, ExposureSchema(), config_.queue_bytes_max, metrics)),
+      events_(std::make_unique<QueuedLog>(kTrackedName, TrackedSchema(), config_.queue_bytes_max, metrics)) {}
 
 ExposureLog::~ExposureLog() = default;
 
 Status ExposureLog::Open(storage::FileSystem& files, const storage::Path& folder) {
-  MANX_TRY(exposures_->Open(files, folder / "exposures", config_.disk_free_bytes_min));
-  MANX_TRY(events_->Open(files, folder / "events", config_.disk_free_bytes_min));
+  MANX_TRY(exposures_->Open(files, folder / kExposuresFolder, config_.disk_free_bytes_min));
+  MANX_TRY(events_->Open(files, folder / kTrackedFolder, config_.disk_free_bytes_min));
   if (config_.kafka) {
     MANX_ASSIGN(kafka_, KafkaSender::Start(KafkaSender::Destination::OfExposures(*config_.kafka), *exposures_, files,
                                            metrics_));

@@ -8,6 +8,12 @@
 
 namespace manx::experiments {
 
+// Of the two logs, and of their folders in the service's own.
+inline constexpr const char* kExposuresName = "exposures";
+inline constexpr const char* kExposuresFolder = "exposures";
+inline constexpr const char* kTrackedName = "tracked_events";
+inline constexpr const char* kTrackedFolder = "events";
+
 inline RowSchema ExposureSchema() {
   return {.labels = {"experiment", "variation", "attribute", "phase"}, .cells = {"unit"}};
 }

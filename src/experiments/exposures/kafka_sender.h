@@ -46,6 +46,8 @@ class KafkaSender {
 
   // Waits, five seconds at most, until the brokers have what the log holds now. Any thread may call it.
   [[nodiscard]] Status Flush() const;
+  [[nodiscard]] storage::Sequence confirmed() const { return confirmed_; }
+  [[nodiscard]] std::uint64_t origin() const { return origin_; }
 
  private:
   using Steady = std::chrono::steady_clock;

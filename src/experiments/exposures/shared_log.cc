@@ -10,9 +10,11 @@ namespace {
 constexpr const char* kSequenceHeader = "manx-record";
 constexpr std::size_t kPageBytes = std::size_t{4} << 20;
 
+std::string KeyOf(std::uint64_t origin) { return fmt::format("{:016x}", origin); }
+
 Status SendWhole(std::uint64_t origin, storage::Sequence sequence, std::string_view record,
                  const KafkaSender::Emit& emit) {
-  return emit({fmt::format("{:016x}", origin), std::string(record), {{kSequenceHeader, std::to_string(sequence)}}});
+  return emit({KeyOf(origin), std::string(record), {{kSequenceHeader, std::to_string(sequence)}}});
 }
 
 }  // namespace
@@ -35,10 +37,40 @@ Result<std::unique_ptr<SharedLog>> SharedLog::Start(const cluster::Topics& topic
 }
 
 Status SharedLog::Scan(std::string_view wanted, const RunVisitor& visit) {
+  RowRun room;
+  return ForEachRecord([&](std::string_view, std::string_view record) {
+    return ReadRecord(record, own_.schema(), wanted, room, visit);
+  });
+}
+
+Result<storage::Copied> SharedLog::AwaitAndCount(storage::FileSystem& files) {
+  while (sender_->confirmed() < own_.end()) {
+    const storage::Sequence before = sender_->confirmed();
+    if (const Status flushed = Flush(); sender_->confirmed() == before) MANX_TRY(flushed);
+  }
+  RowRun room;
+  const auto count = [&](std::string_view record, std::uint64_t& rows) {
+    return ReadRecord(record, own_.schema(), std::nullopt, room, [&](const RowRun& run) {
+      rows += run.times.size();
+      return Status();
+    });
+  };
+  storage::Copied copied{own_.name()};
+  for (storage::LogReader reader(files, own_.folder(), 0); reader.position() < own_.end();) {
+    MANX_ASSIGN(const std::string_view record, reader.Next());
+    MANX_TRY(count(record, copied.in_folder));
+  }
+  const std::string own_key = KeyOf(sender_->origin());
+  MANX_TRY(ForEachRecord([&](std::string_view origin, std::string_view record) {
+    return origin == own_key ? count(record, copied.arrived) : Status();
+  }));
+  return copied;
+}
+
+Status SharedLog::ForEachRecord(const std::function<Status(std::string_view, std::string_view)>& visit) {
   MANX_TRY(admin_->Ensure(topic_, {}));
   MANX_ASSIGN(const kafka::Offsets starts, admin_->Starts(topic_));
   MANX_ASSIGN(const kafka::Offsets ends, admin_->Ends(topic_));
-  RowRun room;
   for (const auto& [partition, end] : ends) {
     if (kafka::OffsetOf(starts, partition) > 0)
       return Fail(ErrorCode::kConflict,
@@ -52,7 +84,7 @@ Status SharedLog::Scan(std::string_view wanted, const RunVisitor& visit) {
         storage::Sequence& next = due[std::string(message.key())];
         if (message.Header(kSequenceHeader) != std::to_string(next)) continue;
         ++next;
-        MANX_TRY(ReadRecord(message.value(), own_.schema(), wanted, room, visit));
+        MANX_TRY(visit(message.key(), message.value()));
       }
       from = run.next;
     }

@@ -9,6 +9,7 @@
 #include "experiments/exposures/kafka_sender.h"
 #include "kafka/admin.h"
 #include "kafka/scanner.h"
+#include "storage/copied.h"
 
 namespace manx::experiments {
 
@@ -22,8 +23,11 @@ class SharedLog {
   [[nodiscard]] Status Flush() const { return sender_->Flush(); }
   // Visits every node's runs whose first label is `wanted`.
   Status Scan(std::string_view wanted, const RunVisitor& visit);
+  // Waits for as long as the brokers go on taking this node's log, and counts its rows on both sides.
+  Result<storage::Copied> AwaitAndCount(storage::FileSystem& files);
 
  private:
+  Status ForEachRecord(const std::function<Status(std::string_view origin, std::string_view record)>& visit);
   SharedLog(const cluster::Topics& topics, const QueuedLog& own)
       : own_(own), topic_(topics.Own("log." + own.name())), scanner_(topics.settings) {}
 

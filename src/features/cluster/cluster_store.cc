@@ -34,13 +34,7 @@ ClusterStore::ClusterStore(std::unique_ptr<ClusterContext> context, cluster::Rol
 Result<std::unique_ptr<ClusterStore>> ClusterStore::Create(cluster::Config config, cluster::Roles roles,
                                                            cluster::Peers& peers, const Clock& clock,
                                                            const Limits& limits, Metrics& metrics) {
-  auto context = std::make_unique<ClusterContext>(ClusterContext{std::move(config), clock, limits, metrics});
-  const kafka::Settings& settings = context->topics().settings;
-  MANX_ASSIGN(context->database, Database::Create(*context->config.cql, metrics));
-  MANX_ASSIGN(context->admin, kafka::Admin::Create(settings));
-  MANX_ASSIGN(context->eager_admin, kafka::Admin::CreateEager(settings));
-  MANX_ASSIGN(context->publisher, kafka::Publisher::Create(settings));
-  context->scanner = std::make_unique<kafka::Scanner>(settings);
+  MANX_ASSIGN(auto context, ClusterContext::Create(std::move(config), clock, limits, metrics));
   return std::unique_ptr<ClusterStore>(new ClusterStore(std::move(context), roles, peers));
 }
 

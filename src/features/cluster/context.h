@@ -17,6 +17,10 @@ namespace manx::features {
 
 // What the parts of one node's cluster store share. It outlives them all.
 struct ClusterContext {
+  // Neither Kafka nor the database needs to be up.
+  static Result<std::unique_ptr<ClusterContext>> Create(cluster::Config config, const Clock& clock,
+                                                        const Limits& limits, Metrics& metrics);
+
   [[nodiscard]] const cluster::Topics& topics() const { return *config.kafka; }
 
   const cluster::Config config;

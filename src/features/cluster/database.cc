@@ -15,6 +15,8 @@ using cql::Int;
 using cql::Values;
 
 constexpr char kVersion = 1;
+// No reader's name has a space.
+constexpr const char* kSinceMark = "since ";
 constexpr int kBlockBits = 12;
 constexpr std::size_t kReplicationMax = 3;
 // Cassandra before 5 cannot name an expiry after 2038.
@@ -158,6 +160,15 @@ Status Database::WriteFacts(const std::string& source, const StreamFacts& facts)
   for (const Field& field : facts.fields)
     calls.push_back({source, facts.time_field, field.name, Int(static_cast<std::int32_t>(field.type))});
   return Write("INSERT INTO @.fields (source, time_field, name, type) VALUES (?, ?, ?, ?)", calls);
+}
+
+Result<Time> Database::ReadCompleteSince(const std::string& source) {
+  MANX_ASSIGN(const kafka::Offsets places, ReadPlaces(kSinceMark + source));
+  return places.empty() ? Time::min() : TimeFromMicros(places.begin()->second);
+}
+
+Status Database::WriteCompleteSince(const std::string& source, Time since) {
+  return since == Time::min() ? Status() : WriteProgress(kSinceMark + source, 0, {Micros(since)});
 }
 
 Result<bool> Database::HasTable(const std::string& table) {

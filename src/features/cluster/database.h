@@ -83,6 +83,10 @@ class Database {
   Result<std::optional<StreamFacts>> ReadFacts(const std::string& source);
   Status WriteFacts(const std::string& source, const StreamFacts& facts);
 
+  // A topic that began as the copy of a log has no event from before this. Otherwise it is Time::min().
+  Result<Time> ReadCompleteSince(const std::string& source);
+  Status WriteCompleteSince(const std::string& source, Time since);
+
   Result<bool> HasTable(const std::string& table);
   Status CreateTiles(const std::string& table);
   // An unknown key gives an absent entity, and writing an absent one deletes it.

@@ -19,16 +19,6 @@ constexpr std::size_t kPartEventsMax = 4096;
 constexpr std::size_t kEntityBytesMax = std::size_t{15} << 20;
 constexpr Duration kLifeSlack = std::chrono::days(1);
 
-// How long after its last event an entity can still show in a feature.
-std::optional<Duration> LifeOf(const Plan& plan) {
-  Duration life = plan.view.ttl.value_or(Duration(0));
-  for (const Window& window : plan.windows) {
-    if (window.is_all() && !plan.view.ttl) return std::nullopt;
-    life = std::max<Duration>(life, window.length() + window.hop());
-  }
-  return life + kLifeSlack;
-}
-
 void DropBefore(kafka::Offset first, Placed& placed) {
   std::vector<std::size_t> rows;
   for (std::size_t row = 0; row < placed.offsets.size(); ++row) {
@@ -38,6 +28,15 @@ void DropBefore(kafka::Offset first, Placed& placed) {
 }
 
 }  // namespace
+
+std::optional<Duration> EntityLifeOf(const Plan& plan) {
+  Duration life = plan.view.ttl.value_or(Duration(0));
+  for (const Window& window : plan.windows) {
+    if (window.is_all() && !plan.view.ttl) return std::nullopt;
+    life = std::max<Duration>(life, window.length() + window.hop());
+  }
+  return life + kLifeSlack;
+}
 
 EntityWriter::EntityWriter(const ClusterContext& context, const Route& route)
     : context_(context),
@@ -73,7 +72,7 @@ Status EntityWriter::Take(const kafka::Run& run) {
     // The writer that stored one may have died before it could say so.
     keys.emplace_back(key);
   }
-  MANX_TRY(context_.database->WriteEntities(route_.table, changed, LifeOf(*route_.plan)));
+  MANX_TRY(context_.database->WriteEntities(route_.table, changed, EntityLifeOf(*route_.plan)));
   MANX_TRY(AnnounceChanges(context_, route_.table, keys));
   MANX_TRY(context_.database->WriteProgress(route_.writer, run.partition, progress));
   progress_[run.partition] = std::move(progress);

@@ -16,6 +16,9 @@
 
 namespace manx::features {
 
+// How long after its last event an entity can still show in a feature.
+std::optional<Duration> EntityLifeOf(const Plan& plan);
+
 class EntityWriter final : public kafka::Stage {
  public:
   // The references must outlive it.

@@ -93,7 +93,7 @@ Result<std::vector<std::size_t>> SourceLog::Surviving(kafka::Partition partition
 Result<Time> SourceLog::CompleteSince() const {
   MANX_ASSIGN(const kafka::Offsets starts, context_.admin->Starts(source_.topic));
   MANX_ASSIGN(const kafka::Offsets ends, context_.admin->Ends(source_.topic));
-  Time since = Time::min();
+  MANX_ASSIGN(Time since, context_.database->ReadCompleteSince(source_.name));
   for (const auto& [partition, start] : starts) {
     if (start == 0) continue;
     // What was dropped arrived before the first message that is left, or failing that before now.

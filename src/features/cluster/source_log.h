@@ -45,7 +45,7 @@ class SourceLog {
                                                            std::span<const Field> fields,
                                                            std::span<const std::string> key) const;
 
-  // Kafka has dropped no message of this time or later.
+  // The topic lacks no message of this time or later.
   [[nodiscard]] Result<Time> CompleteSince() const;
 
   // As Stream::ReadLog(). A position is a partition and an offset, and the partitions come one after another.

@@ -55,12 +55,16 @@ std::string TopicOf(const cluster::Topics& topics, const std::string& stream) {
   return named == topics.by_stream.end() ? stream : named->second;
 }
 
+std::string DigestOfBatchKey(std::string_view batch_key) {
+  const Hash128 digest = HashBytes128(batch_key);
+  return fmt::format("{:016x}{:016x}", digest.high, digest.low);
+}
+
 Result<std::vector<kafka::Outgoing>> MessagesOf(const events::Batch& batch, const events::StreamConfig& stream,
                                                 std::string_view batch_key) {
   static std::atomic<std::uint64_t> requests = 0;
-  const Hash128 digest = HashBytes128(batch_key);
   const std::string key = batch_key.empty() ? fmt::format("{:08x}", SplitMix(ProcessSeed() + ++requests).Next() >> 32)
-                                            : fmt::format("{:016x}{:016x}", digest.high, digest.low);
+                                            : DigestOfBatchKey(batch_key);
   const std::string arrival = std::to_string(Micros(batch.arrival));
   std::vector<kafka::Outgoing> messages;
   messages.reserve(batch.size());

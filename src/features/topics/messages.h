@@ -20,6 +20,9 @@ inline constexpr const char* kBatchRowHeader = "manx-row";
 
 std::string TopicOf(const cluster::Topics& topics, const std::string& stream);
 
+// The key of a request's messages.
+std::string DigestOfBatchKey(std::string_view batch_key);
+
 // They keep their order, since they go to one partition; pushed rows keep it for each entity.
 Result<std::vector<kafka::Outgoing>> MessagesOf(const events::Batch& batch, const events::StreamConfig& stream,
                                                 std::string_view batch_key);

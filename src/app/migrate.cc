@@ -1,0 +1,79 @@
+#include "app/migrate.h"
+
+#include <algorithm>
+#include <csignal>
+
+#include "app/config.h"
+#include "base/json_writer.h"
+#include "base/text.h"
+#include "experiments/exposures/migrate.h"
+#include "features/cluster/migrate/migrate.h"
+#include "storage/data_folder.h"
+
+namespace manx::app {
+namespace {
+
+using Report = std::vector<storage::Copied>;
+
+bool IsWhole(const storage::Copied& copied) { return copied.in_folder == copied.arrived; }
+
+void Print(const Report& report, bool as_json) {
+  if (as_json) {
+    Buffer text;
+    JsonWriter json(text);
+    json.BeginArray();
+    for (const auto& [what, in_folder, arrived] : report) {
+      json.BeginObject().Key("what").String(what).Key("in_folder").Int(static_cast<std::int64_t>(in_folder));
+      json.Key("arrived").Int(static_cast<std::int64_t>(arrived)).EndObject();
+    }
+    json.EndArray();
+    return fmt::print("{}\n", text.view());
+  }
+  fmt::print("{:>13} {:>13}\n", "in the folder", "arrived");
+  for (const storage::Copied& copied : report)
+    fmt::print("{:>13} {:>13}  {}{}\n", copied.in_folder, copied.arrived, copied.what,
+               IsWhole(copied) ? "" : " (differs)");
+}
+
+Result<Report> CopyAll(const MigrateOptions& options, const Config& config, storage::FileSystem& files) {
+  Report report;
+  const auto add = [&](std::string_view part, const Result<Report>& copied) -> Status {
+    if (!copied) return Within(part, copied.error());
+    report.insert(report.end(), copied->begin(), copied->end());
+    return {};
+  };
+  const cluster::Config& cluster = config.cluster;
+  if (cluster.cql) {
+    MANX_ASSIGN(const auto store, features::StoreConfig::Parse(config.root));
+    MANX_TRY(add("features", features::Migrate(store, cluster, config.limits, files, options.data)));
+    MANX_TRY(add("exposures", experiments::MigrateExposures(*cluster.kafka, files, options.data / "experiments")));
+  }
+  return report;
+}
+
+}  // namespace
+
+Status Migrate(const MigrateOptions& options) {
+  std::signal(SIGPIPE, SIG_IGN);
+  MANX_TRY(CheckConfig(options.config));
+  MANX_ASSIGN(const Config config, LoadConfig(options.config));
+  if (!config.cluster.cql && !config.cluster.postgres && !config.cluster.has_opensearch && !config.cluster.has_s3) {
+    return InvalidArgument(
+        "{} names nowhere to copy to; set cluster.cql, cluster.postgres, cluster.opensearch or cluster.s3",
+        options.config.string());
+  }
+  storage::FileSystem& files = storage::MachineFiles();
+  if (const auto format = files.ReadWhole(options.data / "FORMAT");
+      !format && format.error().code == ErrorCode::kNotFound)
+    return Fail(ErrorCode::kNotFound, "{} is not a data folder of Manx; name one with --data", options.data.string());
+  MANX_ASSIGN(const auto lock, storage::ClaimDataFolder(files, options.data));
+
+  MANX_ASSIGN(const Report report, CopyAll(options, config, files));
+  Print(report, options.json);
+  const auto differing = std::ranges::find_if_not(report, IsWhole);
+  if (differing == report.end()) return {};
+  return Fail(ErrorCode::kConflict, "the folder has {} {}, and the cluster {}", differing->in_folder, differing->what,
+              differing->arrived);
+}
+
+}  // namespace manx::app
