@@ -215,10 +215,12 @@ def test_it_needs_the_admin_scope_and_names_what_waits_for_a_restart(serve):
         " w: {secret: write-secret-0123456789, scopes: [write]}}\n"
     )
     server = serve(keys)
-    (server.folder / "manx.yaml").write_text(keys + "cors_origins: ['https://app.example']")
+    (server.folder / "manx.yaml").write_text(
+        keys + "cors_origins: ['https://app.example']\ncluster: {postgres: 'postgresql://127.0.0.1:1/manx'}"
+    )
     assert server.post("/admin/reload", None, {"Authorization": "Bearer write-secret-0123456789"}).status == 403
     reply = server.post("/admin/reload", None, {"Authorization": "Bearer admin-secret-0123456789"})
-    assert reply.ok()["needs_restart"] == ["cors_origins"]
+    assert reply.ok()["needs_restart"] == ["cors_origins", "cluster.postgres"]
 
 
 def test_a_server_with_no_file_says_so(serve):

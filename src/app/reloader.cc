@@ -62,7 +62,7 @@ Result<std::vector<std::string>> Reloader::Reload() {
     if (!Same(first_["experiments"][key], config->root["experiments"][key]))
       waiting.push_back(fmt::format("experiments.{}", key));
   }
-  for (const char* key : {"key", "staleness", "lag_max", "kafka", "cql"}) {
+  for (const char* key : {"key", "staleness", "lag_max", "kafka", "cql", "postgres", "opensearch", "s3"}) {
     if (!Same(first_["cluster"][key], config->root["cluster"][key])) waiting.push_back(fmt::format("cluster.{}", key));
   }
   return waiting;
