@@ -52,6 +52,9 @@ def test_the_compose_files_configuration_is_valid():
 def test_roles_need_a_cluster(tmp_path):
     assert "did you mean 'writer'" in run(tmp_path, "", "serve", "--roles", "serve,writter").stderr
     assert "cluster.cql is not set" in run(tmp_path, "", "serve", "--roles", "writer").stderr
+    assert "nor cluster.s3" in run(tmp_path, "", "serve", "--roles", "encoder").stderr
+    features = f"{KAFKA}, cql: {{hosts: [s]}}"
+    assert "an encoder needs cluster.s3" in run(tmp_path, features, "serve", "--roles", "encoder").stderr
 
 
 def test_the_export_names_what_flink_cannot_express_and_keeps_secrets_out(tmp_path):

@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <csignal>
 
+#include "access/postgres/migrate.h"
 #include "app/config.h"
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "experiments/exposures/migrate.h"
+#include "experiments/postgres/migrate.h"
 #include "features/cluster/migrate/migrate.h"
 #include "storage/data_folder.h"
 
@@ -43,6 +45,12 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
     return {};
   };
   const cluster::Config& cluster = config.cluster;
+  Metrics metrics;
+  const auto database = cluster.postgres ? std::make_unique<postgres::Database>(*cluster.postgres, metrics) : nullptr;
+  if (database) {
+    MANX_TRY(add("access", access::MigrateToPostgres(files, options.data, *database)));
+    MANX_TRY(add("flags", experiments::MigrateToPostgres(files, options.data, *database)));
+  }
   if (cluster.cql) {
     MANX_ASSIGN(const auto store, features::StoreConfig::Parse(config.root));
     MANX_TRY(add("features", features::Migrate(store, cluster, config.limits, files, options.data)));

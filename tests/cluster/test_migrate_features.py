@@ -50,7 +50,12 @@ def test_a_copy_that_was_cut_short_gives_the_embedded_answers(cluster, serve, br
     old.post("/events/plays", with_ids).ok()
     for first in range(50, 100_000, 1999):
         old.post("/events/plays", events[first : first + 1999], {"Idempotency-Key": f"at{first}"}).ok()
-    rows = {"user": ["ann", "bob", "cy"], "age": [30, None, 5], "tags": [["a"], [], []], "event_timestamp": [NOW - 5] * 3}
+    rows = {
+        "user": ["ann", "bob", "cy"],
+        "age": [30, None, 5],
+        "tags": [["a"], [], []],
+        "event_timestamp": [NOW - 5] * 3,
+    }
     assert old.post("/features/push", {"push_source_name": "profile", "df": rows}).status == 200
     erase(old, user=["bob"], creator=[3])
     old.post("/events/plays", events[100_000:]).ok()
