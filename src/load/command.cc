@@ -27,31 +27,6 @@ Result<Scenario> ScenarioOf(const Options& options) {
   return scenario;
 }
 
-Result<Plan> PlanOf(const Options& options, Scenario& scenario) {
-  Plan plan = std::move(scenario.plan);
-  plan.url = options.url;
-  if (!plan.stages.empty() && (options.rate || options.duration || options.find_max)) {
-    return InvalidArgument("the scenario has `stages`, which leave no room for --rate, --duration or --find-max");
-  }
-  const double rate = options.rate.value_or(scenario.rate > 0 ? scenario.rate : kDefaultRate);
-  if (plan.stages.empty())
-    plan.stages.push_back(
-        {rate, rate,
-         options.duration.value_or(scenario.duration > Nanos::zero() ? scenario.duration : kDefaultDuration)});
-  for (const Header& header : options.headers)
-    std::erase_if(plan.headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
-  plan.headers.insert(plan.headers.end(), options.headers.begin(), options.headers.end());
-  plan.warm_up = options.warm_up.value_or(plan.warm_up);
-  plan.timeout = options.timeout.value_or(plan.timeout);
-  plan.seed = options.seed.value_or(plan.seed);
-  plan.connections_max = options.connections;
-  plan.insecure = options.insecure;
-  if (options.authorities) {
-    MANX_ASSIGN(plan.authorities, ReadWholeFile(*options.authorities));
-  }
-  return plan;
-}
-
 // The run's headers may hold a key, so they go to the target's own origin only.
 Status SetMetrics(const Options& options, const Plan& plan, Setup& setup) {
   if (options.metrics == "off" || (options.metrics.empty() && !options.html)) return {};
@@ -147,6 +122,31 @@ Result<Header> Options::ParseHeader(const std::string& text) {
   if (text.find(':') == std::string::npos || !net::IsToken(name) || !net::FitsHeader(value))
     return InvalidArgument("expected 'Name: value', on one line");
   return Header{std::string(name), std::string(Trim(value))};
+}
+
+Result<Plan> PlanOf(const Options& options, Scenario& scenario) {
+  Plan plan = std::move(scenario.plan);
+  plan.url = options.url;
+  if (!plan.stages.empty() && (options.rate || options.duration || options.find_max)) {
+    return InvalidArgument("the scenario has `stages`, which leave no room for --rate, --duration or --find-max");
+  }
+  const double rate = options.rate.value_or(scenario.rate > 0 ? scenario.rate : kDefaultRate);
+  if (plan.stages.empty())
+    plan.stages.push_back(
+        {rate, rate,
+         options.duration.value_or(scenario.duration > Nanos::zero() ? scenario.duration : kDefaultDuration)});
+  for (const Header& header : options.headers)
+    std::erase_if(plan.headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
+  plan.headers.insert(plan.headers.end(), options.headers.begin(), options.headers.end());
+  plan.warm_up = options.warm_up.value_or(plan.warm_up);
+  plan.timeout = options.timeout.value_or(plan.timeout);
+  plan.seed = options.seed.value_or(plan.seed);
+  plan.connections_max = options.connections;
+  plan.insecure = options.insecure;
+  if (options.authorities) {
+    MANX_ASSIGN(plan.authorities, ReadWholeFile(*options.authorities));
+  }
+  return plan;
 }
 
 Status RunLoad(const Options& options, std::size_t cores) {

@@ -8,6 +8,7 @@
 
 #include "base/result.h"
 #include "load/plan/plan.h"
+#include "load/plan/scenario.h"
 #include "load/report/requirement.h"
 
 namespace manx::load {
@@ -44,6 +45,9 @@ struct Options {
   std::optional<std::filesystem::path> json;
   std::optional<std::filesystem::path> html;
 };
+
+// Takes the plan out of `scenario`.
+Result<Plan> PlanOf(const Options& options, Scenario& scenario);
 
 // Fails too when a requirement is missed, after the reports are written.
 Status RunLoad(const Options& options, std::size_t cores);

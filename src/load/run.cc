@@ -95,7 +95,7 @@ Result<Report> Run(const Plan& plan, const Setup& setup, const Interruption& int
       break;
     }
     report.tally.Add(*news);
-    view.Add(*news, now);
+    if (!setup.quiet) view.Add(*news, now);
   }
   if (scraper) report.scraped = scraper->Finish();
   report.verdicts = Judge(setup.requirements, plan, report.tally);
@@ -115,7 +115,9 @@ Result<Report> FindMax(Plan plan, double rate_max, const Setup& setup, const Int
     if (is_cut_short && !trials.empty()) break;
     plan.first_number += report.workload->schedule().size();
     const Trial& trial = trials.emplace_back(TrialOf(rate, report));
-    std::fputs(fmt::format("{} a second: {} ({})\n", rate, trial.met ? "met" : "missed", trial.found).c_str(), stderr);
+    if (!setup.quiet)
+      std::fputs(fmt::format("{} a second: {} ({})\n", rate, trial.met ? "met" : "missed", trial.found).c_str(),
+                 stderr);
     const bool never_answered =
         best == 0 && report.tally.Total().statuses.empty() && !report.tally.Total().errors.contains("timeout");
     if (trial.met || best == 0) shown = std::move(report);

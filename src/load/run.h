@@ -17,6 +17,7 @@ struct Setup {
   std::string metrics_url;  // Empty for none.
   std::vector<Header> metrics_headers;
   std::vector<Requirement> requirements;
+  bool quiet = false;  // No live view, and no line for each trial.
 };
 
 // Runs a plan to its end, or to an interruption, with the live view.
