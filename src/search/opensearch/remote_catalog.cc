@@ -197,6 +197,16 @@ Result<IndexPtr> RemoteCatalog::Create(std::string_view name, const IndexDefinit
   return FindOne(name);
 }
 
+Status RemoteCatalog::NoteOnceProtected(const std::vector<std::string>& names) {
+  return Change([&](Directory& next) {
+    for (const std::string& name : names) {
+      // No write can create an index under a name that is too long.
+      if (!next.IsProtectedName(name) && CheckLength(name, kInvalidIndexName)) next.once_protected.push_back(name);
+    }
+    return Status();
+  });
+}
+
 Status RemoteCatalog::Change(const Edit& edit) {
   for (int tries = 1;; ++tries) {
     MANX_TRY(Sync());

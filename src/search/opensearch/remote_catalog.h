@@ -46,6 +46,8 @@ class RemoteCatalog final : public Catalog {
   // The same, and it also sees a definition whose token has not been replaced yet.
   Status Reload();
   Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition) override;
+  // Takes over another catalog's Directory::once_protected.
+  Status NoteOnceProtected(const std::vector<std::string>& names);
 
   // Calls `read`, which must have no effect when it fails, with the directory as it is; and again, after Sync(), if
   // that was stale. Only a read that names its indexes, without wildcards, can tell.

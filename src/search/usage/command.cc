@@ -8,6 +8,7 @@
 #include "base/json_reader.h"
 #include "base/text.h"
 #include "net/http_client.h"
+#include "search/usage/size_text.h"
 
 namespace manx::search {
 namespace {
@@ -41,15 +42,6 @@ Result<Buffer> Fetch(const UsageOptions& options) {
   return Fail(ErrorCode::kUnavailable, "the server answered {}: {}{}", reply->status,
               has_reason ? std::string(reason) : Quote(reply->body),
               about_key ? " (manx search usage takes a key from --key or MANX_KEY)" : "");
-}
-
-std::string SizeText(std::uint64_t bytes) {
-  constexpr std::array<std::string_view, 4> kUnits{"KiB", "MiB", "GiB", "TiB"};
-  if (bytes < 1024) return fmt::format("{} B", bytes);
-  double size = static_cast<double>(bytes) / 1024;
-  std::size_t unit = 0;
-  for (; size >= 1024 && unit + 1 < kUnits.size(); ++unit) size /= 1024;
-  return fmt::format("{:.1f} {}", size, kUnits[unit]);
 }
 
 // Whoever writes a document can name a field, so a name must not steer the terminal.

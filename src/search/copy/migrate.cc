@@ -1,0 +1,143 @@
+#include "search/copy/migrate.h"
+
+#include <deque>
+
+#include "base/metrics.h"
+#include "base/text.h"
+#include "search/copy/catalog_destination.h"
+#include "search/copy/snapshot_reader.h"
+#include "search/copy/transfer.h"
+#include "search/index/local_catalog.h"
+#include "search/opensearch/definitions.h"
+
+namespace manx::search::copy {
+namespace {
+
+using Standing = Transfer::Standing;
+
+class Job {
+ public:
+  Job(const Index& index, IndexSpec wanted, Destination& target)
+      : original_(index.snapshot()), target_(target), transfer_(original_, std::move(wanted), target) {}
+
+  [[nodiscard]] const std::string& name() const { return transfer_.wanted().name; }
+
+  Status Check(const Directory& folder) {
+    const IndexSpec& wanted = transfer_.wanted();
+    if (wanted.scores_privately()) return NeedsGlobalScoring();
+    MANX_ASSIGN(const auto definition, opensearch::Definition::Parse(wanted.mappings, wanted.SettingsJson()));
+    MANX_TRY(opensearch::MappingChange(*definition.mapping));
+    MANX_ASSIGN(standing_, transfer_.Inspect(/*compares=*/true));
+    if (standing_ == Standing::kOther) {
+      return Fail(ErrorCode::kConflict,
+                  "the cluster already has an index of that name, which differs and holds {} documents; delete it, or "
+                  "choose another cluster.opensearch.prefix",
+                  transfer_.found().count);
+    }
+    for (const auto& [alias, options] : wanted.aliases) {
+      std::vector<std::string> siblings;
+      for (const auto& [member, writes] : folder.aliases.at(alias)) siblings.push_back(member);
+      MANX_TRY(transfer_.CheckAlias(alias, siblings));
+    }
+    return {};
+  }
+
+  Result<storage::Copied> Run() {
+    if (standing_ == Standing::kSame) {
+      MANX_TRY(transfer_.AddMissingAliases());
+    } else {
+      MANX_TRY(transfer_.Run());
+    }
+    IndexReader copy(target_.remote(), transfer_.wanted(), target_.StoredName(name()));
+    MANX_ASSIGN(const std::uint64_t arrived, copy.Count());
+    return storage::Copied{"documents of " + name(), original_.size(), arrived};
+  }
+
+ private:
+  SnapshotReader original_;
+  Destination& target_;
+  Transfer transfer_;
+  Standing standing_ = Standing::kNothing;
+};
+
+Failure About(std::string_view index, const Error& error) {
+  return Within("the index " + Quote(index), Plainly(error).value());
+}
+
+std::unique_ptr<Remote> RemoteOf(const opensearch::Config& config) {
+  const std::string login = config.username.empty() ? "" : config.username + ':' + config.password;
+  return Remote::OfOpenSearch(config.url, login, {.authorities = config.authorities}, "cluster.opensearch");
+}
+
+IndexOptions OptionsOf(storage::FileSystem& files) {
+  const bool on_machine = &files == &storage::MachineFiles();
+  return {.files = files,
+          .map = on_machine ? storage::FileMapper(storage::MapMachineFile) : storage::CopyingMapper(files)};
+}
+
+class Migration {
+ public:
+  Migration(const Config& config, storage::FileSystem& files, const storage::Path& data)
+      : folder_(OptionsOf(files), data / "search", config.indexes_max, /*auto_create=*/false),
+        cluster_(config, metrics_),
+        remote_(RemoteOf(config.opensearch.value_or(opensearch::Config()))),
+        target_(*remote_, cluster_) {}
+
+  Status Check(bool global_scoring) {
+    MANX_TRY(folder_.Open());
+    const std::shared_ptr<const Directory> directory = folder_.directory();
+    for (const auto& [name, index] : directory->indexes) {
+      IndexSpec wanted = SpecOf(*directory, *index);
+      if (global_scoring) wanted.ScoreGlobally();
+      wanted.LeaveReplicasToServer();
+      const Status checked = jobs_.emplace_back(*index, std::move(wanted), target_).Check(*directory);
+      if (!checked) return About(name, checked.error());
+    }
+    return {};
+  }
+
+  Result<std::vector<storage::Copied>> Run() {
+    const std::shared_ptr<const Directory> ours = folder_.directory();
+    if (const Status noted = cluster_.NoteOnceProtected(ours->once_protected); !noted) return Plainly(noted.error());
+    std::vector<storage::Copied> report{{"search indexes"}, {"search aliases"}};
+    for (Job& job : jobs_) {
+      auto copied = job.Run();
+      if (!copied) return About(job.name(), copied.error());
+      report.push_back(std::move(*copied));
+    }
+    if (const Status reloaded = cluster_.Reload(); !reloaded) return Plainly(reloaded.error());
+    const std::shared_ptr<const Directory> theirs = cluster_.directory();
+    report[0].in_folder = ours->indexes.size();
+    for (const auto& [name, index] : ours->indexes) report[0].arrived += theirs->indexes.count(name);
+    report[1].in_folder = ours->aliases.size();
+    for (const auto& [alias, members] : ours->aliases) {
+      const auto found = theirs->aliases.find(alias);
+      if (found != theirs->aliases.end() && found->second == members) ++report[1].arrived;
+    }
+    return report;
+  }
+
+ private:
+  Metrics metrics_;
+  LocalCatalog folder_;
+  opensearch::RemoteCatalog cluster_;
+  std::unique_ptr<Remote> remote_;
+  CatalogDestination target_;
+  std::deque<Job> jobs_;
+};
+
+}  // namespace
+
+Status CheckMigration(const Config& config, storage::FileSystem& files, const storage::Path& data,
+                      bool global_scoring) {
+  return Migration(config, files, data).Check(global_scoring);
+}
+
+Result<std::vector<storage::Copied>> Migrate(const Config& config, storage::FileSystem& files,
+                                             const storage::Path& data, bool global_scoring) {
+  Migration migration(config, files, data);
+  MANX_TRY(migration.Check(global_scoring));
+  return migration.Run();
+}
+
+}  // namespace manx::search::copy
