@@ -158,8 +158,8 @@ int Run(int argc, const char* const* argv) {
   const CLI::App* backfill = AddBackfill(app, checked_file, backfill_options);
   experiments::analyze::Options analyze_options;
   const CLI::App* analyze = AddAnalyze(app, analyze_options);
-  search::UsageOptions usage_options;
-  const CLI::App* search_usage = AddSearch(app, usage_options);
+  SearchCommands search;
+  AddSearch(app, search);
   std::optional<std::filesystem::path> media_config;
   media::RunOptions media_options;
   const CLI::App* media_run = AddMedia(app, media_config, media_options);
@@ -180,7 +180,7 @@ int Run(int argc, const char* const* argv) {
   if (export_flink->parsed()) return Finish(ExportFlinkSql(checked_file, exported_views));
   if (backfill->parsed()) return Finish(Backfill(checked_file, backfill_options));
   if (analyze->parsed()) return Finish(experiments::analyze::RunAnalyze(analyze_options));
-  if (search_usage->parsed()) return Finish(search::RunUsage(usage_options));
+  if (search.any->parsed()) return Finish(search.Obey());
   if (load.run->parsed()) return Finish(load.Obey());
   if (media_run->parsed()) return Finish(RunMedia(media_config, media_options));
   return Finish(events::RunIngest(ingest_options));
