@@ -31,6 +31,7 @@ def test_the_newest_candidates_are_ranked_by_live_features(app):
         {"id": str(number), "score": score, "source": post(number)[1]} for number, score in [(26, 2), (28, 1), (30, 0)]
     ]
     stages = re.findall(r"(\w+);dur", reply.headers["Server-Timing"])
+    stages = [name for name in stages if name not in ("opensearch", "took", "post_check")]
     assert stages[-8:] == ["flag", "permissions", "search", "lookup", "score", "select", "fetch", "total"]
     assert shown(server, "8") == [26, 28, 29, 27, 25]
 
@@ -132,6 +133,7 @@ def test_a_flag_gets_the_user_key_in_its_type_and_a_token_cannot_change_that(app
     assert ask(server, None, end_user("07")).status == 403
 
 
+@pytest.mark.embedded("a feed on OpenSearch always leaves the event loop")
 def test_many_values_of_a_capped_field_leave_the_event_loop(app):
     server = app()
     bulk(server, "posts", [post(number, creator=[f"{number}-{tag}" for tag in range(900)]) for number in range(1, 31)])

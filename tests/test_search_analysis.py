@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from harness import ROOT
 
 DOCS = (ROOT / "docs/search-analysis.md").read_text()
@@ -29,6 +30,7 @@ def test_the_manuals_table_of_analyzers(serve):
         assert terms(server, request) == re.findall("`(.*?)`", row[3])
 
 
+@pytest.mark.embedded("OpenSearch lacks Manx's own analyzers")
 def test_the_manuals_own_analyzer_survives_a_restart(serve):
     server = serve()
     definition = DOCS.split("```json")[1].split("```")[0]

@@ -70,6 +70,7 @@ def sources(index, headers):
     return found
 
 
+@pytest.mark.embedded("a write in flight may reach OpenSearch after the restart")
 def test_acknowledged_documents_and_grants_survive(serve):
     chance = random.Random(1)
     # A small buffer makes kills meet spills, commits and merges.
@@ -164,5 +165,6 @@ def test_a_stop_ends_a_reindex_and_keeps_what_it_wrote(serve):
         wait_until(lambda: server.get("/search/to/_doc/0").status == 200)
         server.stop()
     server.start()
+    server.post("/search/to/_refresh").ok()
     count = server.get("/search/to/_count").ok()["count"]
     assert (copying.result().status, f"{count} of 50000 documents" in copying.result().text) == (503, True)

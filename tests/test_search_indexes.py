@@ -331,7 +331,9 @@ def test_an_index_may_be_deleted_under_any_work(serve):
         return {server.request(method, f"/search/{path}", body).status for method, path, body in chosen}
 
     with ThreadPoolExecutor(6) as pool:
-        assert set().union(*pool.map(work, range(6))) == {200, 201, 404}
+        statuses = set().union(*pool.map(work, range(6)))
+    # OpenSearch reports a shard that is starting or closing as failed.
+    assert statuses - ({503} if ON_OPENSEARCH else set()) == {200, 201, 404}
     server.request("DELETE", "/search/*").ok()
     assert list(server.data.glob("search/indexes/*")) == []
     assert "warning" not in server.log

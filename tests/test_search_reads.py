@@ -450,7 +450,8 @@ def test_a_slow_search_is_logged_on_one_line(serve):
     index = Index(server, "docs", {}, protected=True).write({"1": {"folder": "a"}})
     body = json.dumps({"query": {"terms": {"folder": list(range(60_000))}}}, indent=1)
     index.search(body, JSON | user("ann"))
-    (line,) = (line for line in server.log.splitlines() if "slow search" in line)
+    log = "".join(path.read_text() for path in server.folder.glob("*.log"))
+    (line,) = (line for line in log.splitlines() if "slow search" in line)
     assert re.search(
         r"slow search of \[docs\] for 'ann': [\d.]+ ms \(permissions .*, fetch .*visited: \{.*folder", line
     )

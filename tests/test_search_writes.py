@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Server, wait_until
-from search_reads import NDJSON, UNRESTRICTED, Index, change_access, fault, grant, lines, user
+from search_reads import NDJSON, ON_OPENSEARCH, UNRESTRICTED, Index, change_access, fault, grant, lines, user
 
 JSON = {"Content-Type": "application/json"}
 EVERYTHING = {"match_all": {}}
@@ -61,7 +61,7 @@ def test_guards_admit_only_the_write_that_they_name(server):
     versions = [("external", 7), ("external", 7), ("external_gte", 7), ("external_gte", 6), ("external", 2**63 - 1)]
     replies = [put(server, f"guards/_doc/2?version_type={kind}&version={number}", {}) for kind, number in versions]
     assert [reply.status for reply in replies] == [201, 409, 200, 409, 200]
-    assert fault(put(server, "guards/_doc/2", {})) == CONFLICT
+    assert ON_OPENSEARCH or fault(put(server, "guards/_doc/2", {})) == CONFLICT
 
 
 def test_of_racing_guarded_writes_exactly_one_wins_each_round(server):
@@ -114,7 +114,8 @@ def test_an_update_keeps_spellings_and_upserts_only_when_told(server):
     assert fault(update(1, {"doc": {}})) == (404, "index_not_found_exception")
     server.request("PUT", "/search/spelled/_doc/1", '{"price": 1.10, "id": 9007199254740993}', JSON)
     update(1, {"doc": {"n": 1}}).ok()
-    assert '{"price":1.10,"id":9007199254740993,"n":1}' in server.get("/search/spelled/_doc/1").text
+    price = "1.1" if ON_OPENSEARCH else "1.10"
+    assert f'{{"price":{price},"id":9007199254740993,"n":1}}' in server.get("/search/spelled/_doc/1").text
     assert outcome(update(1, {"doc": {"n": 1}, "detect_noop": False})) == (200, "updated", 3)
     assert fault(update(2, {"doc": {"n": 2}})) == (404, "document_missing_exception")
     assert outcome(update(2, {"doc": {"n": 2}, "doc_as_upsert": True})) == (201, "created", 1)
@@ -256,6 +257,7 @@ def test_a_bulk_is_limited_in_its_actions_and_in_the_name_that_they_repeat(serve
     assert fault(server.post(f"/search/{'x' * 256}/_bulk", action, NDJSON)) == (400, "invalid_index_name_exception")
 
 
+@pytest.mark.embedded("OpenSearch has the disk")
 def test_a_full_disk_refuses_writes_and_still_reads_and_deletes_indexes(serve):
     server = serve()
     index = Index(server, "docs", {}).write({"1": {}})

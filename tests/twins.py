@@ -20,7 +20,7 @@ SHARED_PATHS = {
     "opensearch": r"/search\b",
 }
 SHARED = re.compile("|".join(SHARED_PATHS[name] for name in WANTED))
-FOR_EACH_NODE = ("/admin/clock", "/admin/reload")
+FOR_EACH_NODE = ("/admin/clock", "/admin/reload", *([] if "postgres" in WANTED else ["/access/changes"]))
 FILES = re.compile(r"test_(access|privacy|search_|feed|flag_|sticky|media_)")
 
 backends = Backends()

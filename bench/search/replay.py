@@ -20,7 +20,8 @@ def _receive(connection: socket.socket) -> bytes:
     return received
 
 
-def _read_body(connection: socket.socket) -> bytes:
+def _read_reply(connection: socket.socket) -> tuple[bytes, bytes]:
+    """The head and the body."""
     reply = _receive(connection)
     while (head_end := reply.find(b"\r\n\r\n")) < 0:
         reply += _receive(connection)
@@ -30,7 +31,23 @@ def _read_body(connection: socket.socket) -> bytes:
         reply += _receive(connection)
     if not reply.startswith(b"HTTP/1.1 200"):
         raise BenchError(f"a search failed: {reply[:1200]!r}")
-    return reply[head_end + 4 :]
+    return reply[:head_end], reply[head_end + 4 :]
+
+
+def _connect(port: int) -> socket.socket:
+    connection = socket.create_connection(("127.0.0.1", port), REPLY_SECONDS_MAX)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return connection
+
+
+def one_by_one(port: int, requests: Sequence[bytes]) -> list[tuple[bytes, bytes]]:
+    """The replies' heads and bodies. No request waits for another."""
+    replies = []
+    with _connect(port) as connection:
+        for request in requests:
+            connection.sendall(request)
+            replies.append(_read_reply(connection))
+    return replies
 
 
 def replay(port: int, requests: Sequence[bytes]) -> list[bytes]:
@@ -46,13 +63,11 @@ def replay(port: int, requests: Sequence[bytes]) -> list[bytes]:
 
     with ExitStack() as stack:
         for _ in range(CONNECTIONS):
-            connection = stack.enter_context(socket.create_connection(("127.0.0.1", port), REPLY_SECONDS_MAX))
-            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-            ask_next(connection)
+            ask_next(stack.enter_context(_connect(port)))
         while asked:
             if not (ready := select.select(list(asked), [], [], REPLY_SECONDS_MAX)[0]):
                 raise BenchError(f"the server sent nothing for {REPLY_SECONDS_MAX} s")
             for connection in ready:
-                bodies[asked.pop(connection)] = _read_body(connection)
+                bodies[asked.pop(connection)] = _read_reply(connection)[1]
                 ask_next(connection)
     return bodies

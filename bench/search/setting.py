@@ -3,7 +3,7 @@
 import functools
 import random
 import statistics
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property
@@ -60,14 +60,18 @@ class Setting:
     def users(self) -> dict[int, User]:
         """By their number of containers, each of which is granted by itself. This also makes EVERYTHING."""
         rng, numbers = random.Random(3), range(self.corpus.container_count)
+        users = {size: User(f"with{size}", frozenset(rng.sample(numbers, size))) for size in USER_SIZES}
+        self.manx.change_access(self.grants(users.values()))
+        return users
+
+    def grants(self, users: Iterable[User]) -> list[dict[str, str]]:
+        numbers = range(self.corpus.container_count)
         changes = [{"op": "move", "container": container_name(number), "parent": "root"} for number in numbers]
         changes.append({"op": "grant", "subject": f"user:{EVERYTHING.name}", "container": "root"})
-        users = {size: User(f"with{size}", frozenset(rng.sample(numbers, size))) for size in USER_SIZES}
-        for user in users.values():
+        for user in users:
             names = map(container_name, user.containers or ())
             changes += [{"op": "grant", "subject": f"user:{user.name}", "container": name} for name in names]
-        self.manx.change_access(changes)
-        return users
+        return changes
 
     def searches(self, kinds: Sequence[str], count: int, user: User | None) -> list[Search]:
         return [Search(query, user) for query in self.drawer.draw(kinds, count)]

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.harness.base import WORK, say
 from bench.harness.report import Result, Section
 from bench.harness.rows import between, measure_row
-from bench.search import engines, footprint, rotation, searching
+from bench.search import engines, footprint, rotation, searching, share
 from bench.search.queries import KINDS
 from bench.search.setting import Options, Setting
 
@@ -26,6 +26,7 @@ ROWS: dict[str, Callable[[Setting], list[Result]]] = {
     "everything": searching.as_a_user_who_sees_everything,
     "memory": footprint.memory,
     "rotation": rotation.users_in_rotation,
+    "share": share.on_opensearch,
     "engine": engines.against_tantivy,
 }
 

@@ -19,7 +19,6 @@ Result<search::Candidates> FindCandidates(const Order& order, const Sources& sou
   using Kind = search::Caller::Kind;
   const Feed& feed = *order.feed;
   search::opensearch::RemoteCatalog* remote = sources.indexes.remote();
-  if (remote != nullptr && blocking == Blocking::kNever) return Fail(ErrorCode::kWouldBlock, "asks OpenSearch");
   const search::Caller caller{order.by_end_user ? Kind::kEndUser : Kind::kUser, order.user};
   const search::CandidateSearch wanted{order.query, feed.filter, feed.sort, feed.candidates, now};
   return search::opensearch::WithCurrent(sources.indexes, [&]() -> Result<search::Candidates> {
@@ -64,6 +63,8 @@ Result<rank::Query> QueryFor(const rank::Ranker& ranker, const Order& order, con
 
 Result<Page> Page::Make(const Order& order, const Serving& serving, const Sources& sources, bool wants_inputs, Time now,
                         const EndStage& end_stage, Blocking blocking) {
+  if (blocking == Blocking::kNever && sources.indexes.remote() != nullptr)
+    return Fail(ErrorCode::kWouldBlock, "asks OpenSearch");
   MANX_ASSIGN(RankerChoice choice, RankerChoice::Make(order, *serving.ranking.rankers, sources.flags, blocking));
   end_stage("flag");
   Result<search::Candidates> candidates = FindCandidates(order, sources, now, end_stage, blocking);

@@ -1,6 +1,5 @@
 // How aggregations are asked for. aggregation_answers.cc reads what comes back.
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 
@@ -13,11 +12,8 @@
 namespace manx::search::opensearch {
 namespace {
 
-// By Statistic and by DateUnit.
-constexpr std::array<std::string_view, 5> kStatistics{"count", "min", "max", "avg", "sum"};
+// By DateUnit.
 constexpr std::array<std::string_view, 8> kUnits{"second", "minute", "hour", "day", "week", "month", "quarter", "year"};
-constexpr std::array<std::int64_t, 8> kUnitMillisMax{
-    1000, 60'000, 3'600'000, kDayMillis, 7 * kDayMillis, 31 * kDayMillis, 92 * kDayMillis, 366 * kDayMillis};
 
 // The most that OpenSearch takes. It then holds 256 KiB for each bucket, so only the top level asks for it.
 constexpr int kCardinalityPrecision = 40'000;
@@ -42,6 +38,11 @@ void WriteKeys(const Aggregation& plan, std::span<const SortValue> values, JsonW
 JsonWriter& Begin(std::string_view type, const Aggregation& plan, JsonWriter& out) {
   const auto mapped = std::ranges::find_if(plan.fields, [](const Field* field) { return field != nullptr; });
   out.Key(type).BeginObject().Key("field").String(mapped == plan.fields.end() ? kNoField : (*mapped)->name);
+  const auto* instant = std::get_if<std::int64_t>(&plan.missing);
+  if (plan.type == FieldType::kDate && instant != nullptr && type == "date_histogram") {
+    // With a time zone, OpenSearch would take milliseconds for a local time.
+    return out.Key("format").String(DateFormat().name()).Key("missing").String(DateFormat().Write(*instant));
+  }
   if (plan.type == FieldType::kDate) out.Key("format").String("epoch_millis");
   if (!std::holds_alternative<std::monostate>(plan.missing)) WriteKey(plan, plan.missing, out.Key("missing"));
   return out;
@@ -72,38 +73,36 @@ class RequestWriter {
  public:
   RequestWriter(const VisibleKeys& keys, JsonWriter& out) : keys_(keys), out_(out) {}
 
-  Status WriteAll(std::span<const Aggregation> plans) {
+  void WriteAll(std::span<const Aggregation> plans) {
     ++depth_;
     out_.BeginObject();
     for (std::size_t number = 0; number < plans.size(); ++number) {
       const Aggregation& plan = plans[number];
       out_.Key(fmt::format("a{}", number)).BeginObject();
-      MANX_TRY(std::visit([&](const auto& kind) { return Write(plan, kind); }, plan.kind));
+      std::visit([&](const auto& kind) { Write(plan, kind); }, plan.kind);
       out_.EndObject();
       if (!plan.children.empty()) {
         out_.Key("aggs");
-        MANX_TRY(WriteAll(plan.children));
+        WriteAll(plan.children);
       }
       out_.EndObject();
     }
     out_.EndObject();
     --depth_;
-    return {};
   }
 
  private:
-  Status Write(const Aggregation& plan, const TermsAggregation& terms) {
+  void Write(const Aggregation& plan, const TermsAggregation& terms) {
     Begin("terms", plan, out_).Key("size").Int(std::min<std::int64_t>(terms.size, kBucketsMax + 1));
-    if (const Buffer* visible = keys_.Of(plan)) {
-      out_.Key("min_doc_count").Int(0).Key("include").Raw(visible->view());
+    if (const VisibleKeys::List* visible = keys_.Of(plan)) {
+      out_.Key("min_doc_count").Int(0).Key("include").Raw(visible->json.view());
     } else {
       WriteChoice(plan, terms, out_.Key("min_doc_count").Int(std::max(terms.count_min, 1U)));
     }
     WriteOrder(plan, terms.order, out_);
-    return {};
   }
 
-  Status Write(const Aggregation& plan, const RangeAggregation& ranges) {
+  void Write(const Aggregation& plan, const RangeAggregation& ranges) {
     const auto write = [&](std::string_view key, double bound) {
       const bool rounds = plan.type == FieldType::kFloat && std::fabs(bound) <= std::numeric_limits<float>::max();
       if (std::isfinite(bound)) out_.Key(key).Double(rounds ? static_cast<float>(bound) : bound);
@@ -116,49 +115,31 @@ class RequestWriter {
       out_.EndObject();
     }
     out_.EndArray();
-    return {};
   }
 
-  Status Write(const Aggregation& plan, const DateHistogramAggregation& histogram) {
-    Begin("date_histogram", plan, out_).Key("min_doc_count").Int(histogram.count_min);
-    std::int64_t millis = 0;
+  void Write(const Aggregation& plan, const DateHistogramAggregation& histogram) {
+    // Never 0: OpenSearch makes all empty buckets before it counts them, and can run out of memory.
+    Begin("date_histogram", plan, out_).Key("min_doc_count").Int(std::max(histogram.count_min, 1U));
     if (const auto* unit = std::get_if<DateUnit>(&histogram.interval)) {
-      millis = kUnitMillisMax[static_cast<std::size_t>(*unit)];
       out_.Key("calendar_interval").String(kUnits[static_cast<std::size_t>(*unit)]);
     } else {
-      millis = std::get<std::int64_t>(histogram.interval);
-      out_.Key("fixed_interval").String(fmt::format("{}ms", millis));
+      out_.Key("fixed_interval").String(fmt::format("{}ms", std::get<std::int64_t>(histogram.interval)));
     }
     if (plan.type == FieldType::kDate) out_.Key("time_zone").String(plan.zone.name());
     if (histogram.offset != 0) out_.Key("offset").Int(histogram.offset);
-    if (histogram.count_min == 0 && (histogram.first || histogram.last)) {
-      // OpenSearch would make them all before it counts them.
-      if (histogram.first && histogram.last &&
-          (*histogram.last - *histogram.first) / millis > std::int64_t{kBucketsMax}) {
-        return Refuse(kSearchPhase, "too_many_buckets: the answer may have at most {} buckets", kBucketsMax);
-      }
-      out_.Key("extended_bounds").BeginObject();
-      if (histogram.first) out_.Key("min").Int(*histogram.first);
-      if (histogram.last) out_.Key("max").Int(*histogram.last);
-      out_.EndObject();
-    }
-    WriteOrder(plan, histogram.order, out_);
-    return {};
   }
 
-  Status Write(const Aggregation& plan, const StatsAggregation& stats) {
+  void Write(const Aggregation& plan, const StatsAggregation& stats) {
     const std::string_view type = !stats.only ? "stats"
                                   : stats.only == Statistic::kCount
                                       ? "value_count"
                                       : kStatistics[static_cast<std::size_t>(*stats.only)];
     Begin(type, plan, out_);
-    return {};
   }
 
-  Status Write(const Aggregation& plan, const CardinalityAggregation& /*cardinality*/) {
+  void Write(const Aggregation& plan, const CardinalityAggregation& /*cardinality*/) {
     Begin("cardinality", plan, out_);
     if (depth_ == 1) out_.Key("precision_threshold").Int(kCardinalityPrecision);
-    return {};
   }
 
   const VisibleKeys& keys_;
@@ -166,7 +147,25 @@ class RequestWriter {
   int depth_ = 0;
 };
 
+// The buckets that are made whether or not a document falls into them, up to one more than the limit.
+std::uint64_t FixedBuckets(std::span<const Aggregation> plans, const VisibleKeys& keys) {
+  std::uint64_t sum = 0;
+  for (const Aggregation& plan : plans) {
+    std::uint64_t own = 0;
+    if (const auto* ranges = std::get_if<RangeAggregation>(&plan.kind)) own = ranges->ranges.size();
+    if (const VisibleKeys::List* visible = keys.Of(plan)) {
+      own = std::min<std::uint64_t>(visible->count, std::get<TermsAggregation>(plan.kind).size);
+    }
+    sum += own + std::max<std::uint64_t>(own, 1) * FixedBuckets(plan.children, keys);
+  }
+  return std::min(sum, kBucketsMax + 1);
+}
+
 }  // namespace
+
+Failure TooManyBuckets() {
+  return Refuse(kSearchPhase, "too_many_buckets: the answer may have at most {} buckets", kBucketsMax);
+}
 
 VisibleKeys::VisibleKeys(std::span<const Aggregation> plans) { Gather(plans); }
 
@@ -200,7 +199,9 @@ Status VisibleKeys::Read(std::string_view answer) {
                     kBucketsMax);
     }
     if (buckets.empty()) continue;
-    JsonWriter out(keys_[plans_[number]]);
+    List& list = keys_[plans_[number]];
+    list.count = buckets.size();
+    JsonWriter out(list.json);
     out.BeginArray();
     const bool is_boolean = plans_[number]->type == FieldType::kBoolean;
     for (const Setting& bucket : buckets) {
@@ -212,13 +213,15 @@ Status VisibleKeys::Read(std::string_view answer) {
   return {};
 }
 
-const Buffer* VisibleKeys::Of(const Aggregation& plan) const {
+const VisibleKeys::List* VisibleKeys::Of(const Aggregation& plan) const {
   const auto found = keys_.find(&plan);
   return found == keys_.end() ? nullptr : &found->second;
 }
 
 Status WriteAggregations(std::span<const Aggregation> plans, const VisibleKeys& keys, JsonWriter& out) {
-  return RequestWriter(keys, out).WriteAll(plans);
+  if (FixedBuckets(plans, keys) > kBucketsMax) return TooManyBuckets();
+  RequestWriter(keys, out).WriteAll(plans);
+  return {};
 }
 
 }  // namespace manx::search::opensearch

@@ -2,6 +2,7 @@
 // again with the request's names and formats.
 #pragma once
 
+#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -9,7 +10,6 @@
 
 #include "base/json_writer.h"
 #include "base/result.h"
-#include "search/analysis/setting.h"
 #include "search/collect/aggregation.h"
 
 namespace manx::search::opensearch {
@@ -17,10 +17,20 @@ namespace manx::search::opensearch {
 // A field's name that no index maps.
 inline constexpr std::string_view kNoField = "\uFDD0";
 
+// By Statistic.
+inline constexpr std::array<std::string_view, 5> kStatistics{"count", "min", "max", "avg", "sum"};
+
+Failure TooManyBuckets();
+
 // With `min_doc_count` 0, OpenSearch lists the terms of the whole index, hidden or not. So a search of all that the
 // caller may see first finds the keys of each such aggregation, which is then confined to them.
 class VisibleKeys {
  public:
+  struct List {
+    Buffer json;
+    std::size_t count = 0;
+  };
+
   // `plans` must outlive it.
   explicit VisibleKeys(std::span<const Aggregation> plans);
 
@@ -29,14 +39,14 @@ class VisibleKeys {
   void WriteRequest(JsonWriter& out) const;
   Status Read(std::string_view answer);
 
-  // A JSON array. Null when the plan needs none or has no key.
-  [[nodiscard]] const Buffer* Of(const Aggregation& plan) const;
+  // Null when the plan needs none or has no key.
+  [[nodiscard]] const List* Of(const Aggregation& plan) const;
 
  private:
   void Gather(std::span<const Aggregation> plans);
 
   std::vector<const Aggregation*> plans_;
-  std::map<const Aggregation*, Buffer> keys_;
+  std::map<const Aggregation*, List> keys_;
 };
 
 // The "aggs" object of a request.

@@ -99,7 +99,21 @@ class QueryWriter {
   }
 
   void WriteNode(const ExistsQuery& query, float boost) {
-    BeginLeaf("exists").Key("field").String(mapping_.fields()[query.field].name);
+    const Field& field = mapping_.fields()[query.field];
+    const bool is_text = field.type == FieldType::kText;
+    if (is_text) {
+      // Where Lucene can count these without visiting them, which hidden documents decide, it leaves out empty texts.
+      // This clause adds no match, and cannot be counted so.
+      Begin("constant_score").Key("filter");
+      Begin("bool").Key("should").BeginArray();
+      WriteNode(PrefixQuery{field.id, std::string(kGap)}, 1);
+    }
+    BeginLeaf("exists").Key("field").String(field.name);
+    if (is_text) {
+      End(1);
+      out_.EndArray();
+      End(1);
+    }
     End(boost);
   }
 

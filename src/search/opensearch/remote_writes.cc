@@ -6,6 +6,7 @@
 
 #include "search/index/names.h"
 #include "search/mapping/source.h"
+#include "search/opensearch/post_check.h"
 #include "search/opensearch/remote_catalog.h"
 #include "search/opensearch/remote_index.h"
 
@@ -34,8 +35,10 @@ Status Check(const Write& write, std::shared_ptr<const Mapping>& mapping) {
   if (write.kind == WriteKind::kDelete) return {};
   std::vector<SourceValue> values;
   MANX_ASSIGN(auto grown, ReadSource(mapping, write.source, values));
+  MANX_TRY(CheckContainers(write.source, *mapping));
   if (!write.upsert.empty()) {
     MANX_ASSIGN(grown, ReadSource(grown, write.upsert, values));
+    MANX_TRY(CheckContainers(write.upsert, *mapping));
   }
   mapping = std::move(grown);
   return {};
