@@ -2,6 +2,7 @@
 
 #include "base/logging.h"
 #include "media/api/desk.h"
+#include "media/engine/local_engine.h"
 
 namespace manx::media {
 
@@ -14,7 +15,7 @@ struct Service::Parts {
              workshop.config.limits.connections_max + workshop.config.limits.queued_max, metrics) {}
 
   Workshop workshop;
-  Engine engine;
+  LocalEngine engine;
   WorkPool pool;
   Desk desk{engine, pool};
 };
@@ -45,7 +46,6 @@ Status Service::Open() {
   if (const Config& config = parts_->workshop.config; !config.accounts.empty() && config.public_url.empty()) {
     LogWarning("media.public_url is not set, so the Host that an uploader sends decides the URLs in notifications");
   }
-  MANX_TRY(parts_->workshop.Open());
   return parts_->engine.Open();
 }
 

@@ -18,15 +18,17 @@ Workshop::Workshop(Config settings, std::size_t cores, const Path& folder, stora
     : config(ForCores(std::move(settings), cores)),
       layout{std::filesystem::absolute(folder)},
       files(file_system),
-      metrics(registry),
-      templates(files, layout.root / "templates", vault),
-      credentials(files, layout.root / "credentials", vault) {}
+      metrics(registry) {}
 
 Status Workshop::Open() {
   for (const Path& folder : {layout.Temp(), layout.Stored(), layout.Ended()}) MANX_TRY(files.CreateFolder(folder));
   MANX_TRY(vault.Open(files, layout.root / "key", config.encryption_key));
-  MANX_TRY(templates.Open());
-  return credentials.Open();
+  for (const auto& [name, shelf] : {std::pair("templates", &templates), std::pair("credentials", &credentials)}) {
+    auto local = std::make_unique<LocalShelf>(files, layout.root / name, vault);
+    MANX_TRY(local->Open());
+    *shelf = std::move(local);
+  }
+  return {};
 }
 
 Status Workshop::CheckRoom(std::uint64_t bytes) const {

@@ -9,11 +9,12 @@
 
 namespace manx::media {
 
-// What every part of the media service shares. After Open(), safe to use from any thread.
+// What every part of the media service shares. Once the engine is open, safe to use from any thread.
 struct Workshop {
   // `cores` sizes the pools that `settings` leaves open.
   Workshop(Config settings, std::size_t cores, const Path& folder, storage::FileSystem& file_system, Metrics& registry);
 
+  // Opens the vault and the shelves in the folder, as one machine has them.
   Status Open();
   // Fails with kNoSpace unless `bytes` fit above `disk_free_min`.
   Status CheckRoom(std::uint64_t bytes = 0) const;
@@ -23,8 +24,8 @@ struct Workshop {
   storage::FileSystem& files;
   Metrics& metrics;
   Vault vault;
-  Shelf templates;
-  Shelf credentials;
+  std::unique_ptr<Shelf> templates;
+  std::unique_ptr<Shelf> credentials;
   Regions regions;
   Indexes* indexes = nullptr;  // Null without a server.
 };

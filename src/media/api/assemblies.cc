@@ -26,7 +26,7 @@ void ServeStatus(const Desk& desk, const net::ExchangePtr& exchange) {
     });
   };
   desk.Later(exchange, [&desk, exchange, reply]() -> Outcome<> {
-    const auto assembly = desk.engine.Running(KeyIn(exchange->request()));
+    MANX_ASSIGN(const auto assembly, desk.engine.Running(KeyIn(exchange->request())));
     const auto wake = std::make_shared<std::function<void()>>(
         [&desk, exchange, reply, woken = std::make_shared<std::atomic<bool>>()] {
           if (!woken->exchange(true)) desk.Later(exchange, reply);
@@ -38,8 +38,8 @@ void ServeStatus(const Desk& desk, const net::ExchangePtr& exchange) {
 }
 
 Outcome<net::Response> Cancel(const Desk& desk, const net::Request& request) {
-  if (const auto assembly = desk.engine.Running(KeyIn(request)))
-    MANX_TRY(assembly->End({std::string(kCanceled), "The Assembly was canceled."}));
+  MANX_ASSIGN(const auto assembly, desk.engine.Running(KeyIn(request)));
+  if (assembly) MANX_TRY(assembly->End({std::string(kCanceled), "The Assembly was canceled."}));
   return StatusNow(desk, request);
 }
 
@@ -48,7 +48,8 @@ Outcome<net::Response> Stream(const Desk& desk, const net::Request& request) {
   const auto seen =
       static_cast<std::size_t>(std::clamp(NumberOf(request.Header("Last-Event-ID")).value_or(0), 0.0, 1e9));
   net::Response response;
-  if (const auto assembly = desk.engine.Running(key)) {
+  MANX_ASSIGN(const auto assembly, desk.engine.Running(key));
+  if (assembly) {
     MANX_ASSIGN(response.events, assembly->Subscribe(desk.ViewerOf(request), seen));
     return response;
   }
@@ -93,32 +94,19 @@ Outcome<> ReplayNotification(const Desk& desk, const net::ExchangePtr& exchange,
         JsonResponse({{"ok", "ASSEMBLY_NOTIFICATION_REPLAYED"}, {"success", true}, {"notification_id", id}}));
   };
   const bool waits = TextOf(call.params, "wait") != "false" && TextOf(call.params, "wait") != "0";
-  MANX_TRY(desk.engine.notifier().Replay(record, id, TextOf(call.params, "notify_url"),
-                                         waits ? Notifier::Done(reply) : nullptr));
+  MANX_TRY(desk.engine.ReplayNotification(record, id, TextOf(call.params, "notify_url"),
+                                          waits ? Engine::Notified(reply) : nullptr));
   if (!waits) reply({});
   return {};
 }
 
-bool IsOfType(const Summary& summary, const std::string& type) {
-  static const std::map<std::string_view, std::string> kTypes{{kUploading, "uploading"},
-                                                              {kExecuting, "executing"},
-                                                              {kCanceled, "canceled"},
-                                                              {kCompleted, "completed"},
-                                                              {kAborted, "request_aborted"}};
-  const auto found = kTypes.find(summary.code);
-  return type == "all" || type == (found == kTypes.end() ? "failed" : found->second);
-}
-
 Outcome<Json> List(const Desk& desk, const Call& call) {
   Parameters parameters(call.params);
-  MANX_ASSIGN(const auto window, ListWindow::Read(parameters));
+  MANX_ASSIGN(const auto window, ReadListWindow(parameters));
   const std::string type = parameters.Choice(
       "type", {"all", "uploading", "executing", "canceled", "completed", "failed", "request_aborted"});
   if (const auto fit = parameters.Finish(); !fit) return Refuse("INVALID_PARAMS_FIELD", "{}", fit.error().message);
-  const auto wanted = [&](const Summary& summary) {
-    return Owns(call, summary.account) && IsOfType(summary, type) && window.Admits(summary.created, summary.item);
-  };
-  const Engine::Page page = desk.engine.List(wanted, window.skipped, window.size);
+  MANX_ASSIGN(const Engine::Page page, desk.engine.List(call.caller.account, type, window));
   Json items = Json::array();
   for (const std::string& text : page.items) {
     Json& item = items.emplace_back(ReadJson(text).value_or(Json::object()));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "media/common/crypto.h"

@@ -57,7 +57,7 @@ class Creation final : public BodyPump {
     if (!instructions_ && form_.fields.contains("params") && can_judge) MANX_TRY(ReadInstructions());
     MANX_TRY(ClaimId());
     if (instructions_ && !assembly_ && !instructions_->plan.reads_fields) MANX_TRY(StartAssembly(std::nullopt));
-    file_.emplace(desk.engine.workshop(), claim_->folder / RandomToken());
+    file_ = claim_->NewFile();
     return CheckRoom(0);
   }
 
@@ -124,8 +124,7 @@ class Creation final : public BodyPump {
   }
 
   Outcome<> StartAssembly(std::optional<std::size_t> expected_tus_uploads) {
-    MANX_ASSIGN(assembly_,
-                desk.engine.Start(*claim_, *instructions_, {Fields(), std::move(waiting_), expected_tus_uploads}));
+    MANX_ASSIGN(assembly_, claim_->Start(*instructions_, {Fields(), std::move(waiting_), expected_tus_uploads}));
     return {};
   }
 
@@ -158,7 +157,7 @@ class Creation final : public BodyPump {
     claim_.reset();
     const Viewer viewer = desk.ViewerOf(request);
     if (!assembly_) return FaultResponse(fault, viewer.client);
-    std::ignore = assembly_->End(fault);
+    if (!assembly_->End(fault) && !assembly_->ended()) return FaultResponse(fault, viewer.client);
     // A step that fails before the form has ended reads as one that fails after.
     const int code = fault.http_status == 410 ? 200 : fault.http_status;
     Json status = StatusOf(assembly_->Snapshot(), viewer);
@@ -173,7 +172,7 @@ class Creation final : public BodyPump {
   std::optional<Instructions> instructions_;
   bool quiet_ = false;
   std::unique_ptr<Engine::Claim> claim_;
-  std::optional<IncomingFile> file_;
+  std::unique_ptr<Intake> file_;
   std::vector<File> waiting_;
   std::uint64_t waiting_bytes_ = 0;
   std::shared_ptr<Assembly> assembly_;

@@ -65,21 +65,26 @@ std::optional<ByteRange> RangeIn(std::string_view header, std::uint64_t size) {
 Refusal NoSuchFile() { return Refuse(404, "SERVER_404", "there is no such file; it may have expired or been deleted"); }
 
 // The name in a URL is only for people, but for telling a playlist's segments from the playlist.
-Path Locate(const Path& by_token, std::string_view name) {
-  Path segments = by_token.string() + ".ts";
-  std::error_code unknown;
-  return name.ends_with(".ts") && std::filesystem::exists(segments, unknown) ? segments : by_token;
+template <typename Use>
+auto WithFile(const net::Request& request, std::string& blob, const Use& use) {
+  const std::string token(request.Parameter("token"));
+  if (request.Parameter("name").ends_with(".ts")) {
+    blob = token + ".ts";
+    if (auto used = use(); used || used.error().code != ErrorCode::kNotFound) return used;
+  }
+  blob = token;
+  return use();
 }
 
-Outcome<net::Response> Serve(const Desk& desk, const net::Request& request, const Path& by_token) {
-  const Path path = Locate(by_token, request.Parameter("name"));
-  auto file = desk.engine.workshop().files.Open(path, storage::Access::kRead);
+Outcome<net::Response> Serve(const Desk& desk, const net::Request& request, const std::string& folder) {
+  std::string blob;
+  auto file = WithFile(request, blob, [&] { return desk.engine.OpenFile(folder, blob); });
   if (!file) return file.error().code == ErrorCode::kNotFound ? NoSuchFile() : Refusal(file.error());
   MANX_ASSIGN(const std::uint64_t size, (*file)->Size());
   Buffer head;
   MANX_TRY((*file)->Read(0, kSniffedBytes, head));
   const Format* format = Sniff(head.view());
-  const std::string tag = fmt::format("\"{}\"", DeriveToken(fmt::format("{}/{}", path.filename().string(), size)));
+  const std::string tag = fmt::format("\"{}\"", DeriveToken(fmt::format("{}/{}", blob, size)));
   net::Response response{.content_type = format == nullptr ? kUnknownMime : format->mime,
                          .headers = {{"ETag", tag},
                                      {"Accept-Ranges", "bytes"},
@@ -110,24 +115,22 @@ Outcome<Json> Delete(const Desk& desk, const Call& call) {
   if (!IsHex(token, kStoredTokenBytes)) return NoSuchFile();
   if (!account.empty() && StoredToken(token, account) != token)
     return Refuse(403, "ASSEMBLY_ACCOUNT_MISMATCH", "the file is another account's");
-  Workshop& workshop = desk.engine.workshop();
-  const Path path = Locate(workshop.layout.Stored() / token, call.request.Parameter("name"));
-  if (std::error_code unknown; !std::filesystem::exists(path, unknown)) return NoSuchFile();
-  MANX_TRY(workshop.files.Remove(path));
+  std::string blob;
+  if (const Status removed = WithFile(call.request, blob, [&] { return desk.engine.RemoveStored(blob); }); !removed)
+    return removed.error().code == ErrorCode::kNotFound ? NoSuchFile() : Refusal(removed.error());
   return Json{{"ok", "FILE_DELETED"}, {"message", "The file was deleted."}};
 }
 
 }  // namespace
 
 void AddFileRoutes(const Desk& desk) {
-  const Layout& layout = desk.engine.workshop().layout;
   desk.AddOpen("GET", "/media/files/{key}/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
     if (!IsHex(request.Parameter("key")) || !IsHex(request.Parameter("token"))) return NoSuchFile();
-    return Serve(desk, request, layout.Temp() / request.Parameter("key") / request.Parameter("token"));
+    return Serve(desk, request, std::string(request.Parameter("key")));
   });
   desk.AddOpen("GET", "/media/stored/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
     if (!IsHex(request.Parameter("token"), kStoredTokenBytes)) return NoSuchFile();
-    return Serve(desk, request, layout.Stored() / request.Parameter("token"));
+    return Serve(desk, request, kStoredFolder);
   });
   desk.AddSigned("DELETE", "/media/stored/{token}/{name}", net::Scope::kWrite, {},
                  [&desk](const Call& call) { return Delete(desk, call); });

@@ -1,7 +1,5 @@
 #include "media/api/list_window.h"
 
-#include <algorithm>
-
 #include "base/text.h"
 #include "media/api/auth.h"
 
@@ -13,7 +11,7 @@ constexpr std::size_t kKeywordsMax = 20;
 
 }  // namespace
 
-Outcome<ListWindow> ListWindow::Read(Parameters& parameters) {
+Outcome<ListWindow> ReadListWindow(Parameters& parameters) {
   ListWindow window;
   parameters.Has("auth");
   window.size = static_cast<std::size_t>(parameters.Int("pagesize", 1, kPageSizeMax, 50));
@@ -28,12 +26,6 @@ Outcome<ListWindow> ListWindow::Read(Parameters& parameters) {
   if (window.keywords.size() > kKeywordsMax)
     parameters.Reject("keywords", fmt::format("has over {} entries", kKeywordsMax));
   return window;
-}
-
-bool ListWindow::Admits(std::int64_t created, const std::string& text) const {
-  return created >= from && created <= to && std::ranges::all_of(keywords, [&](const std::string& word) {
-           return Lowered(text).find(word) != std::string::npos;
-         });
 }
 
 }  // namespace manx::media

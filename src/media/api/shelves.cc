@@ -1,6 +1,7 @@
 // The routes of templates and of stored credentials.
 #include <algorithm>
 
+#include "base/clock.h"
 #include "base/text.h"
 #include "base/time_parser.h"
 #include "media/api/desk.h"
@@ -17,8 +18,8 @@ constexpr std::size_t kNameBytesMax = 200;
 struct Kind {
   std::string path;
   std::string noun;
-  std::string code;  // What their `ok` codes start with.
-  Shelf& shelf;
+  std::string code;                     // What their `ok` codes start with.
+  const std::unique_ptr<Shelf>& shelf;  // Set once the engine is open.
   std::vector<std::string> params;
   // Puts a request's changes into an entry, and checks the whole.
   Outcome<> (*edit)(const Workshop&, const Json& params, Json& entry);
@@ -78,7 +79,7 @@ Json Answer(const Kind& kind, std::string_view what, const Json& entry) {
 
 Outcome<Json> Find(const Kind& kind, const Call& call) {
   const std::string id(call.request.Parameter("id"));
-  Json entry = kind.shelf.Find(call.caller.account, id);
+  MANX_ASSIGN(Json entry, kind.shelf->Find(call.caller.account, id));
   if (entry.is_null()) return Refuse(404, kind.code + "_NOT_FOUND", "there is no {} {}", kind.noun, Quote(id));
   return Outcome<Json>(tl::in_place, std::move(entry));
 }
@@ -94,20 +95,20 @@ Outcome<Json> Save(const Desk& desk, const Kind& kind, const Call& call, Json en
   }
   MANX_TRY(kind.edit(desk.engine.workshop(), call.params, entry));
   MANX_TRY(desk.engine.workshop().CheckRoom());
-  MANX_TRY(kind.shelf.Put(entry));
+  MANX_TRY(kind.shelf->Put(entry));
   return Answer(kind, is_new ? "CREATED" : "UPDATED", entry);
 }
 
 Outcome<Json> List(const Kind& kind, const Call& call) {
   Parameters parameters(call.params);
-  MANX_ASSIGN(const auto window, ListWindow::Read(parameters));
+  MANX_ASSIGN(const auto window, ReadListWindow(parameters));
   const std::string sort = parameters.Choice("sort", {"created", "modified", "name", "id"});
   const bool ascending = parameters.Choice("order", {"desc", "asc"}) == "asc";
   if (const auto fit = parameters.Finish(); !fit) return Refuse("INVALID_PARAMS_FIELD", "{}", fit.error().message);
   const auto micros = [](const Json& entry, const std::string& key) {
     return Micros(ParseTime(TextOf(entry, key)).value_or(Time()));
   };
-  std::vector<Json> entries = kind.shelf.List(call.caller.account);
+  MANX_ASSIGN(std::vector<Json> entries, kind.shelf->List(call.caller.account));
   std::erase_if(entries, [&](const Json& entry) {
     return !window.Admits(micros(entry, "created"), TextOf(entry, "id") + " " + TextOf(entry, "name"));
   });
@@ -117,8 +118,8 @@ Outcome<Json> List(const Kind& kind, const Call& call) {
   if (!ascending) std::ranges::reverse(entries);
   Json page = Json::array();
   for (std::size_t i = window.skipped; i < std::min(entries.size(), window.skipped + window.size); ++i) {
-    if (const Json whole = kind.shelf.Find(call.caller.account, TextOf(entries[i], "id")); !whole.is_null())
-      page.push_back(kind.show(whole));
+    MANX_ASSIGN(const Json whole, kind.shelf->Find(call.caller.account, TextOf(entries[i], "id")));
+    if (!whole.is_null()) page.push_back(kind.show(whole));
   }
   return Json{{"ok", kind.code + "_FOUND"}, {"count", entries.size()}, {kind.list_key, std::move(page)}};
 }
@@ -138,7 +139,7 @@ void AddRoutesOf(const Desk& desk, const Kind& kind) {
   });
   desk.AddSigned("DELETE", one, kAdmin, {}, [kind](const Call& call) -> Outcome<Json> {
     MANX_ASSIGN(const Json entry, Find(kind, call));
-    MANX_TRY(kind.shelf.Remove(TextOf(entry, "id")));
+    MANX_TRY(kind.shelf->Remove(TextOf(entry, "id")));
     return Json{{"ok", kind.code + "_DELETED"}, {"message", fmt::format("The {} was deleted.", kind.noun)}};
   });
 }

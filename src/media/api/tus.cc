@@ -3,6 +3,7 @@
 
 #include "base/text.h"
 #include "media/api/body_pump.h"
+#include "media/common/crypto.h"
 #include "media/common/names.h"
 #include "media/engine/resumable_upload.h"
 #include "net/base64.h"
@@ -54,7 +55,8 @@ Outcome<std::map<std::string, std::string>> ReadMetadata(std::string_view header
 }
 
 Outcome<std::shared_ptr<Assembly>> RunningAssembly(const Desk& desk, const std::string& key) {
-  if (auto assembly = desk.engine.Running(key)) return assembly;
+  MANX_ASSIGN(auto assembly, desk.engine.Running(key));
+  if (assembly) return assembly;
   MANX_ASSIGN(const Record record, desk.engine.RecordOf(key));
   return Refuse(410, record.failed() ? record.code : "SERVER_404", "the Assembly has ended: {}", record.message);
 }

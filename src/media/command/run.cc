@@ -8,7 +8,8 @@
 #include "base/logging.h"
 #include "events/read/text_decoder.h"
 #include "media/command/results.h"
-#include "media/engine/engine.h"
+#include "media/common/crypto.h"
+#include "media/engine/local_engine.h"
 #include "media/files/incoming_file.h"
 
 namespace manx::media {
@@ -52,11 +53,10 @@ Result<Json> ReadParams(const RunOptions& options, std::size_t nesting_max) {
   return params;
 }
 
-Status Upload(const Path& path, const Interruption& interruption, Assembly& assembly) {
+Status Upload(const Path& path, const Interruption& interruption, Intake& incoming, Assembly& assembly) {
   const auto as_status = [](const Outcome<>& outcome) {
     return outcome ? Status() : InvalidArgument("{}", outcome.error().message);
   };
-  IncomingFile incoming(assembly.workshop(), assembly.folder() / RandomToken());
   MANX_TRY(ReadStream(path, [&](std::string_view piece) -> Status {
     if (interruption.happened()) return Fail(ErrorCode::kUnavailable, "interrupted");
     MANX_TRY(as_status(assembly.CheckRoom(1, incoming.size() + piece.size())));
@@ -84,27 +84,30 @@ void Follow(Assembly& assembly, const Interruption& interruption) {
 
 Status RunIn(Workshop& workshop, const Json& params, const RunOptions& options) {
   const Interruption interruption;
-  MANX_TRY(workshop.Open());
-  Engine engine(workshop);
+  LocalEngine engine(workshop);
   MANX_TRY(engine.Open());
   Json fields = Json::object();
   for (const std::string& field : options.fields)
     fields[field.substr(0, field.find('='))] = field.substr(field.find('=') + 1);
+  std::unique_ptr<Engine::Claim> claim;
   const auto started = Instructions::Read(workshop, params, {}).and_then([&](const Instructions& instructions) {
     fields = instructions.FieldsWith(fields);
-    return engine.ClaimId("").and_then([&](const auto& claim) { return engine.Start(*claim, instructions, {fields}); });
+    return engine.ClaimId("").and_then([&](auto claimed) {
+      claim = std::move(claimed);
+      return claim->Start(instructions, {fields});
+    });
   });
   if (!started)
     return InvalidArgument("{}: {} ({})", options.steps.string(), started.error().message, started.error().code);
   Assembly& assembly = **started;
   for (const Path& path : options.files) {
     // A step that has failed meanwhile is reported below.
-    if (Status sent = Upload(path, interruption, assembly); !sent && !assembly.ended()) return sent;
+    if (Status sent = Upload(path, interruption, *claim->NewFile(), assembly); !sent && !assembly.ended()) return sent;
   }
   if (const auto closed = assembly.CloseForm(fields, 0); !closed) std::ignore = assembly.End(closed.error());
   Follow(assembly, interruption);
   const Record record = assembly.Snapshot();
-  MANX_ASSIGN(const Json status, WriteResults(record, assembly.folder(), options));
+  MANX_ASSIGN(const Json status, WriteResults(record, workshop.layout.Folder(assembly.key()), options));
   fmt::print("{}\n", status.dump(2, ' ', false, Json::error_handler_t::replace));
   for (const Json& warning : status["warnings"]) LogWarning("{}", TextOf(warning, "msg"));
   if (record.code != kCompleted) return InvalidArgument("{} ({})", record.message, record.code);

@@ -1,9 +1,9 @@
-// A running Assembly. Each change is synced to its journal and only then applied, so after a crash it goes on from the
-// last thing that anyone was told. A job that was running is run again; its result counts once, when it is journalled.
+// A running Assembly: the rules by which it changes. Each change is durable in its journal before anyone is told of
+// it, so after a crash it goes on from the last thing that anyone was told. A job that was running is run again; its
+// result counts once, when it is journalled. Where the journal lies and who runs the jobs is up to the subclass.
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <mutex>
 #include <optional>
 
@@ -11,22 +11,14 @@
 #include "media/engine/instructions.h"
 #include "media/engine/ledger.h"
 #include "media/jobs/runner.h"
-#include "storage/log.h"
 
 namespace manx::media {
 
 class ResumableUpload;
 
-// Safe to call from any thread but an event loop, since every call may wait for the disk.
+// Safe to call from any thread but an event loop, since every call may wait for a disk or a database.
 class Assembly : public std::enable_shared_from_this<Assembly> {
  public:
-  struct Home {
-    Workshop& workshop;
-    Runner& runner;
-    // Keeps an ended Assembly's record for good. It is called again after a failure.
-    std::function<Status(const Record&)> retire;
-  };
-
   // What is known when an Assembly starts. `expected_tus_uploads` is absent while its form is still being read.
   struct Opening {
     Json fields;
@@ -34,11 +26,7 @@ class Assembly : public std::enable_shared_from_this<Assembly> {
     std::optional<std::size_t> expected_tus_uploads;
   };
 
-  // For both, nothing runs until Resume().
-  static Outcome<std::shared_ptr<Assembly>> Create(const Home& home, Instructions instructions, const Opening& opening);
-  // Null for a folder in which no Assembly had begun.
-  static Result<std::shared_ptr<Assembly>> Restore(const Home& home, const std::string& key);
-  void Resume();
+  virtual ~Assembly() = default;
 
   // These fail with the Assembly's own end once it has one. Passing a limit ends it.
   Outcome<> CheckRoom(std::size_t files, std::uint64_t bytes);
@@ -58,11 +46,10 @@ class Assembly : public std::enable_shared_from_this<Assembly> {
   std::shared_ptr<ResumableUpload> Resumable(const std::string& id);
 
   // Has no effect on an Assembly that has ended, but to try again to retire it.
-  Status End(const Fault& reason);
+  Outcome<> End(const Fault& reason);
 
-  [[nodiscard]] const Order& order() const { return ledger_.record().order; }
-  [[nodiscard]] const Path& folder() const { return folder_; }
-  [[nodiscard]] const Workshop& workshop() const { return home_.workshop; }
+  [[nodiscard]] const Order& order() const { return order_; }
+  [[nodiscard]] const std::string& key() const { return key_; }
   [[nodiscard]] bool ended() const { return ended_; }
   [[nodiscard]] Record Snapshot() const;
   [[nodiscard]] int Percent() const;
@@ -71,35 +58,56 @@ class Assembly : public std::enable_shared_from_this<Assembly> {
   bool AwaitEnd(const std::shared_ptr<std::function<void()>>& on_end);
   Result<std::shared_ptr<net::EventChannel>> Subscribe(const Viewer& viewer, std::size_t seen);
 
-  // Use Create() or Restore().
-  Assembly(const Home& home, Order order, Plan plan, std::unique_ptr<storage::Log> journal);
+ protected:
+  using Edit = std::function<Outcome<>()>;
+
+  Assembly(Workshop& home, Order order, Plan steps);
+
+  static Fault FormWasCut() { return {std::string(kAborted), "The server stopped while the form was being sent."}; }
+
+  // Runs `edit` with the mutex held, on the latest state, while nobody else changes that. What an edit has written
+  // counts even if it then fails.
+  virtual Outcome<> Change(const Edit& edit) = 0;
+
+  // All that follows is called with the mutex held.
+  virtual Status Journal(const std::vector<Json>& entries) = 0;
+  // Hands out the jobs that have come up.
+  virtual void Dispatch() = 0;
+  // Keeps the record of an Assembly that has ended. It is called again after a failure.
+  virtual Status Retire() = 0;
+  virtual std::shared_ptr<ResumableUpload> NewResumable(const TusUpload& saved) = 0;
+  // Whether there is storage for an upload of so many bytes.
+  [[nodiscard]] virtual Status CheckStorage(std::uint64_t bytes) const = 0;
+
+  Outcome<> Begin(const Opening& opening);
+  Outcome<> Write(std::vector<Json> entries);
+  Outcome<> WriteTus(const TusUpload& upload, const File* file);
+  Outcome<> WriteDrop(const std::string& id);
+  Outcome<> WriteForgone();
+  // Fails only if the products could not be journalled.
+  Outcome<> Conclude(std::span<const Job> jobs, std::vector<Product> products,
+                     const std::vector<std::string>& warnings);
+  void Advance();
+  Status EndNow(const Fault& reason);
+  [[nodiscard]] Outcome<> CheckRunning() const;
+  // Without its callbacks.
+  [[nodiscard]] Bench BenchAt(Path folder, Stock& stock) const;
+  // Passes on what is new, which must be durable.
+  void Tell();
+
+  Workshop& workshop;
+  const Plan plan;
+  mutable std::mutex mutex;
+  std::unique_ptr<Ledger> ledger;
+  Audience audience;
 
  private:
-  struct Batch {
-    std::vector<std::string> keys;
-    std::string original_id;
-  };
-
-  // All of these but RunBatch() are called with the mutex held.
-  Outcome<> Write(std::vector<Json> entries);
   Outcome<> WriteAndAdvance(const Json& entry);
   Outcome<> Enforce(Outcome<> limit);
-  [[nodiscard]] Outcome<> CheckRunning() const;
-  void Advance();
-  void QueueNewJobs();
-  void RunBatch(Lane lane, const Batch& batch);
-  void Conclude(std::span<const Job> jobs, std::vector<Product> products, const std::vector<std::string>& warnings);
-  Status EndNow(const Fault& reason);
 
-  const Home& home_;
-  const Path folder_;
+  const Order order_;
+  const std::string key_;
   std::atomic<bool> ended_ = false;
-  mutable std::mutex mutex_;
-  std::unique_ptr<storage::Log> journal_;  // Null once it is retired.
-  Ledger ledger_;
-  Audience audience_;
-  std::array<std::deque<Batch>, kLanes> ready_;
-  std::array<std::size_t, kLanes> running_{};
   std::map<std::string, std::shared_ptr<ResumableUpload>> resumables_;
 };
 

@@ -1,5 +1,7 @@
 #include "media/engine/audience.h"
 
+#include <algorithm>
+
 namespace manx::media {
 namespace {
 
@@ -32,6 +34,11 @@ Result<std::shared_ptr<net::EventChannel>> Audience::Subscribe(const Record& rec
 void Audience::Await(const std::shared_ptr<std::function<void()>>& on_end) {
   std::erase_if(waiters_, [](const auto& each) { return each.expired(); });
   waiters_.push_back(on_end);
+}
+
+bool Audience::IsPresent() const {
+  return std::ranges::any_of(listeners_, [](const Listener& each) { return !each.channel.expired(); }) ||
+         std::ranges::any_of(waiters_, [](const auto& each) { return !each.expired(); });
 }
 
 void Audience::Count(const std::string& original_id, double opened, double done) {

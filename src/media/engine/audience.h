@@ -21,6 +21,8 @@ class Audience {
   Result<std::shared_ptr<net::EventChannel>> Subscribe(const Record& record, const Viewer& viewer, std::size_t seen);
   // `on_end` is called when the Assembly ends, if its owner still has it.
   void Await(const std::shared_ptr<std::function<void()>>& on_end);
+  // Whether anyone still listens or waits.
+  [[nodiscard]] bool IsPresent() const;
 
   // Counts work on an original: jobs that have come up, and jobs, or shares of one, that are done.
   void Count(const std::string& original_id, double opened, double done);

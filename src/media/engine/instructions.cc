@@ -74,7 +74,10 @@ Outcome<> ApplyAuthLimits(const Json& auth, const Caller& caller, Order& order) 
 
 Outcome<Json> TemplateFor(const Workshop& workshop, const Json& params, const Caller& caller) {
   const std::string id = TextOf(params, "template_id");
-  const Json found = id.empty() ? Json() : workshop.templates.Find(caller.account, id);
+  Json found;
+  if (!id.empty()) {
+    MANX_ASSIGN(found, workshop.templates->Find(caller.account, id));
+  }
   if (!id.empty() && found.is_null()) return Refuse(404, "TEMPLATE_NOT_FOUND", "there is no template {}", Quote(id));
   bool is_open = Member(found, "require_signature_auth") == 0;
   for (const auto& [key, value] : params.items())
@@ -89,8 +92,9 @@ Outcome<Json> TemplateFor(const Workshop& workshop, const Json& params, const Ca
 Outcome<> CheckCredentialsExist(const Workshop& workshop, const Plan& plan, const std::string& account) {
   for (const Step& step : plan.steps) {
     const std::string name = TextOf(step.parameters, "credentials");
-    if (name.empty() || name.find("${") != std::string::npos || !workshop.credentials.Find(account, name).is_null())
-      continue;
+    if (name.empty() || name.find("${") != std::string::npos) continue;
+    MANX_ASSIGN(const Json found, workshop.credentials->Find(account, name));
+    if (!found.is_null()) continue;
     return Refuse("TEMPLATE_CREDENTIALS_INJECTION_ERROR", "step {}: there are no credentials named {}",
                   Quote(step.name), Quote(name));
   }
@@ -165,7 +169,7 @@ Outcome<Instructions> Instructions::Read(const Workshop& workshop, Json params, 
     read.signed_fields = params["fields"];
   order.shown_params = JsonText(WithoutSecrets(params));
   order.shown_merged = JsonText(WithoutSecrets(merged));
-  order.sealed = workshop.vault.Seal({{"params", std::move(params)}, {"template", content}});
+  MANX_ASSIGN(order.sealed, workshop.vault.Seal({{"params", std::move(params)}, {"template", content}}));
   return read;
 }
 

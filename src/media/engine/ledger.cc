@@ -11,7 +11,7 @@ constexpr std::size_t kRemarksMax = 1000;
 
 }  // namespace
 
-Ledger::Ledger(Order order, Plan plan) : plan_(std::move(plan)), graph_(plan_), record_{std::move(order)} {
+Ledger::Ledger(Order order, const Plan& plan) : graph_(plan), record_{std::move(order)} {
   record_.message = "The Assembly is waiting for its uploads.";
 }
 

@@ -19,12 +19,15 @@ Outcome<> CheckWithinLimits(const Order& order, bool files_fit, bool bytes_fit);
 // It does no work and reads no clock. One thread uses it at a time.
 class Ledger {
  public:
-  Ledger(Order order, Plan plan);
+  // `plan` must outlive it.
+  Ledger(Order order, const Plan& plan);
   Ledger(const Ledger&) = delete;
   Ledger& operator=(const Ledger&) = delete;
 
   void Apply(const Json& entry);
   void End(const Fault& reason, std::int64_t at);
+  // For an Assembly that another node has ended.
+  void Adopt(Record ended) { record_ = std::move(ended); }
 
   // The keys of the jobs that have come up since the last call, and are still open.
   std::vector<std::string> TakeJobs();
@@ -49,7 +52,6 @@ class Ledger {
   void TakeNews(std::int64_t at);
   void Remark(std::vector<std::string>& list, std::string text);
 
-  const Plan plan_;
   Graph graph_;
   Record record_;
   std::vector<std::string> jobs_;

@@ -20,8 +20,8 @@ class Notifier {
 
   // Starts on each delivery that `record` owes.
   void Deliver(const Record& record);
-  // Adds a delivery, to `url` or else to the Assembly's own. It waits for the disk.
-  Outcome<> Replay(const Record& record, const std::string& id, std::string url, Done done);
+  // It waits for the disk.
+  Status Add(const std::string& key, const Delivery& delivery, Done done);
 
   void Stop();
 

@@ -5,15 +5,14 @@
 #include <optional>
 
 #include "media/common/fault.h"
-#include "media/files/incoming_file.h"
 #include "media/store/record.h"
 
 namespace manx::media {
 
 class Assembly;
 
-// One tus upload. One writer at a time has the turn, and a later request takes it away. Callers keep the Assembly
-// alive. Safe to call from any thread but an event loop.
+// One tus upload. One writer at a time has the turn, and a later request takes it away. Where the bytes lie is up
+// to the subclass. Callers keep the Assembly alive. Safe to call from any thread but an event loop.
 class ResumableUpload {
  public:
   using Turn = std::uint64_t;
@@ -25,11 +24,11 @@ class ResumableUpload {
     std::function<void()> on_displaced;
   };
 
-  ResumableUpload(Assembly& assembly, const TusUpload& saved);
+  virtual ~ResumableUpload() = default;
 
-  // Displaces any writer, and gives a state that is on disk.
+  // Displaces any writer, and gives a state that is durable.
   Outcome<TusUpload> Settle();
-  [[nodiscard]] bool HasWriter() const;
+  [[nodiscard]] virtual bool HasWriter() const;
 
   Outcome<Turn> Begin(Writing writing);
   Outcome<> Append(Turn turn, std::string_view bytes);
@@ -39,9 +38,33 @@ class ResumableUpload {
 
   Outcome<> Terminate();
 
+ protected:
+  ResumableUpload(Assembly& assembly, const TusUpload& saved);
+
+  static Refusal Displaced() { return Refuse(409, "INVALID_FORM_DATA", "a later request has taken this upload over"); }
+
+  // Ends the present turn if `is_wanted` says so.
+  void Yield(const std::function<bool()>& is_wanted);
+
+  // These are called one at a time, and the rest only between Acquire() and Release().
+  // Takes the upload from whoever else has it, and brings `saved` up to date.
+  virtual Outcome<> Acquire(TusUpload& saved) = 0;
+  virtual void Release() = 0;
+  [[nodiscard]] virtual std::uint64_t Received() const = 0;
+  virtual Status Write(std::string_view bytes) = 0;
+  // Whether so much has come since `saved` that a crash should not lose it.
+  [[nodiscard]] virtual bool IsSaveDue(const TusUpload& saved) const = 0;
+  // Makes the bytes durable, and journals `next`.
+  virtual Outcome<> Persist(const TusUpload& saved, const TusUpload& next) = 0;
+  // Rewind() forgets the bytes since Mark(), which is called when all are saved.
+  virtual Status Mark() = 0;
+  virtual Status Rewind() = 0;
+  // Drops the upload and its bytes.
+  virtual Outcome<> Erase() = 0;
+
  private:
   [[nodiscard]] Outcome<> CheckTurn(Turn turn) const;
-  Outcome<> Displace();
+  Outcome<> Seize(const std::function<Outcome<>()>& use);
   Outcome<> EndTurn(bool whole);
   Outcome<> Save(bool may_finish);
 
@@ -49,10 +72,8 @@ class ResumableUpload {
   mutable std::mutex mutex_;
   TusUpload saved_;
   std::int64_t size_;
-  IncomingFile file_;
   Turn turn_ = 0;
   std::optional<Writing> writing_;
-  std::optional<IncomingFile::Mark> start_;  // Of a turn that is all or nothing.
   bool terminated_ = false;
 };
 

@@ -14,7 +14,18 @@ Status ReadPieces(const storage::File& file, std::uint64_t begin, std::uint64_t 
                   const std::function<Status(std::string_view)>& visit);
 
 // A file that is written as it arrives, and hashed on the way. One thread uses it at a time.
-class IncomingFile {
+class Intake {
+ public:
+  virtual ~Intake() = default;
+
+  virtual Status Append(std::string_view bytes) = 0;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  // Makes it durable.
+  virtual Result<File> Finish(std::string_view name) = 0;
+};
+
+// One on this machine's disk.
+class IncomingFile final : public Intake {
  public:
   struct Mark {
     std::uint64_t size = 0;
@@ -25,19 +36,19 @@ class IncomingFile {
   IncomingFile(const Workshop& workshop, Path path, std::uint64_t kept_bytes = 0);
 
   // After a failure the size is as before.
-  Status Append(std::string_view bytes);
+  Status Append(std::string_view bytes) override;
   Status Sync();
   // Gives up the descriptor until the next call needs it.
   void Close() { file_.reset(); }
 
-  [[nodiscard]] std::uint64_t size() const { return now_.size; }
+  [[nodiscard]] std::uint64_t size() const override { return now_.size; }
   Result<Mark> Here();
   Status Rewind(const Mark& mark);
   // The same without a mark, at the cost of hashing the kept bytes again.
   void Forget(std::uint64_t kept_bytes);
 
   // Syncs and closes it.
-  Result<File> Finish(std::string_view name);
+  Result<File> Finish(std::string_view name) override;
 
  private:
   Status Open();

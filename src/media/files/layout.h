@@ -10,13 +10,18 @@ namespace manx::media {
 
 using storage::Path;
 
+// Files are named by a folder, which is an Assembly's key or this, and a token.
+inline constexpr const char* kStoredFolder = "stored";
+
 // An Assembly's id lets its holder cancel it, so folders and files' URLs use this in its place.
 std::string KeyOfAssembly(std::string_view id);
 
 struct Layout {
   [[nodiscard]] Path Temp() const { return root / "temp"; }
-  [[nodiscard]] Path Stored() const { return root / "stored"; }
+  [[nodiscard]] Path Stored() const { return root / kStoredFolder; }
+  [[nodiscard]] Path Folder(const std::string& name) const { return name == kStoredFolder ? Stored() : Temp() / name; }
   [[nodiscard]] Path Ended() const { return root / "ended"; }
+  [[nodiscard]] Path Journal(const std::string& key) const { return Temp() / key / "journal"; }
 
   Path root;
 };

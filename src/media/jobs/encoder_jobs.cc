@@ -16,12 +16,13 @@ constexpr std::uint64_t kWatermarkBytesMax = 32 << 20;
 
 // Gives its blob, which the Assembly's later jobs find in place.
 Result<std::string> FetchWatermark(const Work& work, const std::string& url) {
-  const Path kept = work.bench.folder / DeriveToken(fmt::format("watermark/{}/{}", work.bench.order.id, url));
-  if (std::error_code unknown; !std::filesystem::exists(kept, unknown)) {
+  std::string blob = DeriveToken(fmt::format("watermark/{}/{}", work.bench.order.id, url));
+  MANX_ASSIGN(const bool is_kept, work.bench.stock.Recall(blob));
+  if (!is_kept) {
     MANX_ASSIGN(const File mark, Download(work, {.url = url, .bytes_max = kWatermarkBytesMax}));
-    MANX_TRY(LinkFile(work.bench.folder / mark.blob, kept));
+    MANX_TRY(work.bench.stock.Keep(mark, blob));
   }
-  return kept.filename();
+  return blob;
 }
 
 Outcome<Json> TaskOf(const Work& work) {

@@ -1,9 +1,24 @@
 #include "media/jobs/runner.h"
 
+#include <thread>
+
 #include "media/common/crypto.h"
 #include "media/jobs/encoder_jobs.h"
 
 namespace manx::media {
+namespace {
+
+constexpr std::chrono::milliseconds kOutagePause{250};
+
+// A back end that is away fails no job.
+Product RunPatiently(const Work& work) {
+  for (;; std::this_thread::sleep_for(kOutagePause)) {
+    Product product = work.job.step->robot->run(work);
+    if (product || product.error().http_status != 503 || work.bench.give_up()) return product;
+  }
+}
+
+}  // namespace
 
 Lane LaneOf(const Job& job) { return job.is_probe ? Lane::kPictures : job.step->robot->lane; }
 
@@ -27,6 +42,14 @@ void Runner::Submit(Lane lane, std::function<void()> work) {
 }
 
 std::vector<Product> Runner::Run(Bench bench, std::span<const Job> batch) {
+  try {
+    return RunUnguarded(std::move(bench), batch);
+  } catch (const std::exception& exception) {
+    return std::vector<Product>(batch.size(), Refuse(500, "SERVER_500", "internal error: {}", exception.what()));
+  }
+}
+
+std::vector<Product> Runner::RunUnguarded(Bench bench, std::span<const Job> batch) {
   const auto started = std::chrono::steady_clock::now();
   const auto is_late = [&] { return std::chrono::steady_clock::now() - started > workshop_.config.job_timeout; };
   bench.give_up = [&, abandoned = std::move(bench.give_up)] { return stopping_ || is_late() || abandoned(); };
@@ -40,7 +63,7 @@ std::vector<Product> Runner::Run(Bench bench, std::span<const Job> batch) {
     if (!works[i]) {
       products[i] = Refusal(works[i].error());
     } else if (!batch[i].is_probe && batch[i].step->robot->run != nullptr) {
-      products[i] = batch[i].step->robot->run(*works[i]);
+      products[i] = RunPatiently(*works[i]);
     } else if (!room) {
       products[i] = Refusal(room.error());
     } else {

@@ -28,10 +28,13 @@ class Runner {
   std::vector<Product> Run(Bench bench, std::span<const Job> batch);
 
   [[nodiscard]] bool stopping() const { return stopping_; }
-  // Cuts the running jobs short, and waits for their threads.
+  // Cuts the running jobs short. Stop() also waits for their threads.
+  void BeginStop() { stopping_ = true; }
   void Stop();
 
  private:
+  std::vector<Product> RunUnguarded(Bench bench, std::span<const Job> batch);
+
   Workshop& workshop_;
   std::atomic<bool> stopping_ = false;
   EncoderPool encoders_;

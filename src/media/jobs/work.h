@@ -10,10 +10,24 @@ namespace manx::media {
 
 using Product = Outcome<std::vector<File>>;
 
+// How a job reaches its Assembly's files beyond its inputs and products.
+class Stock {
+ public:
+  virtual ~Stock() = default;
+
+  // Whether the Assembly has a file of this name. If so, it is now in the job's folder.
+  virtual Result<bool> Recall(const std::string& blob) = 0;
+  // Gives a file in the job's folder a second name, by which later jobs recall it.
+  virtual Status Keep(const File& file, const std::string& blob) = 0;
+  // Gives one of the Assembly's files a name among those that never expire.
+  virtual Status Store(const std::string& blob, const std::string& name) = 0;
+};
+
 // What the jobs of one Assembly share.
 struct Bench {
   Workshop& workshop;
   const Order& order;
+  Stock& stock;
   Path folder;
   Json fields;
   std::uint64_t bytes_left = 0;  // This and the next are what imports may still bring in.

@@ -8,8 +8,14 @@ using std::chrono::milliseconds;
 using Kind = net::HttpFailure::Kind;
 
 Sent Courier::Send(net::HttpCall call) const {
-  thread_local net::HttpClient client;
-  call.may_connect = [this](std::string_view host, const sockaddr& address) { return policy_.Admits(host, address); };
+  // The policy judges only new connections, so a user's call must never find one that was made without it.
+  thread_local net::HttpClient guarded;
+  thread_local net::HttpClient trusting;
+  net::HttpClient& client = policy_ == nullptr ? trusting : guarded;
+  if (policy_ != nullptr)
+    call.may_connect = [this](std::string_view host, const sockaddr& address) {
+      return policy_->Admits(host, address);
+    };
   call.cancelled = give_up_;
   call.timeout = milliseconds(0);
   call.silence_max = std::chrono::seconds(60);

@@ -16,7 +16,10 @@ class Courier {
   static constexpr int kAttemptsMax = 4;
 
   // `give_up` ends a call or a pause, and is the only limit on a transfer that keeps moving.
-  Courier(const AddressPolicy& policy, std::function<bool()> give_up) : policy_(policy), give_up_(std::move(give_up)) {}
+  Courier(const AddressPolicy& policy, std::function<bool()> give_up)
+      : policy_(&policy), give_up_(std::move(give_up)) {}
+  // For a host that the configuration names, whatever its address.
+  explicit Courier(std::function<bool()> give_up) : give_up_(std::move(give_up)) {}
 
   // Follows no redirect.
   [[nodiscard]] Sent Send(net::HttpCall call) const;
@@ -25,7 +28,7 @@ class Courier {
   [[nodiscard]] bool PauseToRetry(const Sent& sent, int attempt) const;
 
  private:
-  const AddressPolicy& policy_;
+  const AddressPolicy* policy_ = nullptr;
   std::function<bool()> give_up_;
 };
 

@@ -188,6 +188,42 @@ Status S3Bucket::Get(const std::string& key, std::uint64_t bytes_max, IncomingFi
   return reply.map([](const auto&) {});
 }
 
+Status S3Bucket::Write(const std::string& key, const storage::File& file, std::uint64_t begin, std::uint64_t end) {
+  MANX_TRY(PutRange(key, {"PUT"}, file, begin, end, "", false));
+  return {};
+}
+
+Status S3Bucket::Write(const std::string& key, std::string_view bytes) {
+  const S3Request request{
+      "PUT", "", {}, {{"content-type", "application/octet-stream"}}, Hex(Digest("sha256").Add(bytes).Bytes())};
+  MANX_TRY(Call(key, request, [&](net::HttpCall& call) { return call.body = bytes, Status(); }));
+  return {};
+}
+
+Status S3Bucket::Read(const std::string& key, std::uint64_t offset, std::uint64_t count, const Taker& take) {
+  const S3Request request{"GET", "", {}, {{"range", fmt::format("bytes={}-{}", offset, offset + count - 1)}}};
+  const Status other_bytes = Fail(ErrorCode::kIo, "S3 did not send the range of bytes that was asked for");
+  Status taken;
+  std::uint64_t place = 0;
+  const auto reply = Call(key, request, [&](net::HttpCall& call) {
+    place = 0;
+    call.take_reply = [&](const net::HttpReply&, std::string_view piece) {
+      taken = piece.size() > count - place ? other_bytes : take(place, piece);
+      place += piece.size();
+      return taken.has_value();
+    };
+    return taken;
+  });
+  MANX_TRY(Status(taken));
+  if (!reply) return Failure(reply.error());
+  return place == count ? Status() : other_bytes;
+}
+
+Status S3Bucket::Delete(const std::string& key) {
+  MANX_TRY(Call(key, {"DELETE"}));
+  return {};
+}
+
 Result<std::vector<std::string>> S3Bucket::List(const std::string& prefix, bool recursive, std::size_t skipped,
                                                 std::size_t count_max) {
   S3Request request{"GET", "", {{"list-type", "2"}, {"prefix", prefix}}};

@@ -33,6 +33,14 @@ class S3Bucket {
   Result<std::vector<std::string>> List(const std::string& prefix, bool recursive, std::size_t skipped,
                                         std::size_t count_max);
 
+  // Each of these is one request.
+  Status Write(const std::string& key, const storage::File& file, std::uint64_t begin, std::uint64_t end);
+  Status Write(const std::string& key, std::string_view bytes);
+  // Gives `take` `count` bytes from `offset` on, with their place among those. After a retry it starts again at 0.
+  using Taker = std::function<Status(std::uint64_t place, std::string_view bytes)>;
+  Status Read(const std::string& key, std::uint64_t offset, std::uint64_t count, const Taker& take);
+  Status Delete(const std::string& key);
+
   // These follow what the calls so far have learned of the region.
   [[nodiscard]] S3Endpoint Endpoint() const;
   [[nodiscard]] std::string SignedUrl(const std::string& key, int seconds) const;

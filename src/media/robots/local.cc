@@ -44,8 +44,7 @@ Product RunFileStore(const Work& work) {
   // The same again after a crash, so that nothing is kept twice.
   const std::string seed = fmt::format("stored/{}/{}/{}", work.bench.order.id, file.blob.substr(0, kTokenBytes), step);
   const std::string token = StoredToken(DeriveToken(seed), work.bench.order.account);
-  MANX_TRY(LinkFile(work.bench.folder / file.blob,
-                    work.bench.workshop.layout.Stored() / (token + file.blob.substr(kTokenBytes))));
+  MANX_TRY(work.bench.stock.Store(file.blob, token + file.blob.substr(kTokenBytes)));
   file.places = {{step, {{"token", token}}}};
   return std::vector{file};
 }

@@ -41,7 +41,7 @@ S3Access ReadAccess(Parameters& parameters) {
 Outcome<S3Access> AccessFor(const Work& work) {
   Json all = work.parameters;
   if (const std::string name = TextOf(all, "credentials"); !name.empty()) {
-    const Json stored = work.bench.workshop.credentials.Find(work.bench.order.account, name);
+    MANX_ASSIGN(const Json stored, work.bench.workshop.credentials->Find(work.bench.order.account, name));
     if (stored.is_null())
       return Refuse("TEMPLATE_CREDENTIALS_INJECTION_ERROR", "there are no credentials named {}", Quote(name));
     for (const auto& [key, value] : stored["content"].items()) {

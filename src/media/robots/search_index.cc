@@ -99,6 +99,7 @@ Outcome<std::string> FindTarget(const Workshop& workshop, const std::string& acc
       std::ranges::count(*owner->second.indexes, index) == 0)
     return Refuse(403, kInvalid, "the index {} is not among this account's `indexes`", Quote(index));
   const Result<std::string> path = workshop.indexes->ContainerPath(index);
+  if (!path && path.error().code == ErrorCode::kUnavailable) return Refusal(path.error());
   if (!path) return Refuse(kInvalid, "{}; /search/index creates none", path.error().message);
   const bool names_container = !Member(parameters, "container").is_null();
   if (path->empty() && names_container)
@@ -163,6 +164,7 @@ Product RunSearchIndex(const Work& work) {
     return Refuse(kInvalid, "the document would hold a URL that expires; `use` a step of /file/store or /s3/store");
 
   const Result<bool> replaced = PutPatiently(work, spec, path, source);
+  if (!replaced && replaced.error().code == ErrorCode::kUnavailable) return Refusal(replaced.error());
   if (!replaced) return Refuse(kFailed, "{}", replaced.error().message);
   if (*replaced)
     work.bench.warn(fmt::format("step {} replaced the document {}", Quote(work.job.step->name), Quote(spec.id)));

@@ -47,6 +47,16 @@ Summary Summary::Of(const Record& record) {
           JsonText(item)};
 }
 
+std::string Summary::Type() const {
+  static const std::map<std::string_view, std::string> kTypes{{kUploading, "uploading"},
+                                                              {kExecuting, "executing"},
+                                                              {kCanceled, "canceled"},
+                                                              {kCompleted, "completed"},
+                                                              {kAborted, "request_aborted"}};
+  const auto found = kTypes.find(code);
+  return found == kTypes.end() ? "failed" : found->second;
+}
+
 Status EndedAssemblies::Open() {
   MANX_ASSIGN(const auto keys, workshop_.files.List(workshop_.layout.Ended()));
   for (const std::string& key : keys) {

@@ -14,6 +14,9 @@ namespace manx::media {
 struct Summary {
   static Summary Of(const Record& record);
 
+  // As a list's `type` names it.
+  [[nodiscard]] std::string Type() const;
+
   std::string account;
   std::string code;
   std::int64_t created = 0;

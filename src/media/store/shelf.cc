@@ -6,7 +6,14 @@
 
 namespace manx::media {
 
-Status Shelf::Open() {
+Status Shelf::CheckFit(const Json& entry, bool name_is_taken, std::size_t others) {
+  if (name_is_taken) return Fail(ErrorCode::kConflict, "the name {} is taken", Quote(TextOf(entry, "name")));
+  if (JsonText(entry).size() > kEntryBytesMax) return Fail(ErrorCode::kTooLarge, "it is over {} bytes", kEntryBytesMax);
+  if (others >= kEntriesMax) return InvalidArgument("there are {} already, which is the most", kEntriesMax);
+  return {};
+}
+
+Status LocalShelf::Open() {
   MANX_TRY(files_.CreateFolder(folder_));
   MANX_ASSIGN(const auto names, files_.List(folder_));
   for (const std::string& name : names) {
@@ -19,18 +26,19 @@ Status Shelf::Open() {
   return {};
 }
 
-Json Shelf::Find(const std::string& account, const std::string& id_or_name) const {
+Result<Json> LocalShelf::Find(const std::string& account, const std::string& id_or_name) const {
   const std::lock_guard lock(mutex_);
   if (const auto found = entries_.find(id_or_name);
       found != entries_.end() && TextOf(found->second, "account") == account)
-    return found->second;
+    return Result<Json>(tl::in_place, found->second);
   for (const auto& [id, entry] : entries_) {
-    if (TextOf(entry, "name") == id_or_name && TextOf(entry, "account") == account) return entry;
+    if (TextOf(entry, "name") == id_or_name && TextOf(entry, "account") == account)
+      return Result<Json>(tl::in_place, entry);
   }
-  return nullptr;
+  return Result<Json>(tl::in_place);
 }
 
-std::vector<Json> Shelf::List(const std::string& account) const {
+Result<std::vector<Json>> LocalShelf::List(const std::string& account) const {
   const std::lock_guard lock(mutex_);
   std::vector<Json> list;
   for (const auto& [id, entry] : entries_) {
@@ -39,23 +47,19 @@ std::vector<Json> Shelf::List(const std::string& account) const {
   return list;
 }
 
-Status Shelf::Put(const Json& entry) {
+Status LocalShelf::Put(const Json& entry) {
   const std::lock_guard changing(changing_);
   const std::string id = TextOf(entry, "id");
-  if (const Json twin = Find(TextOf(entry, "account"), TextOf(entry, "name"));
-      !twin.is_null() && TextOf(twin, "id") != id) {
-    return Fail(ErrorCode::kConflict, "the name {} is taken", Quote(TextOf(entry, "name")));
-  }
-  if (JsonText(entry).size() > kEntryBytesMax) return Fail(ErrorCode::kTooLarge, "it is over {} bytes", kEntryBytesMax);
-  if (entries_.size() >= kEntriesMax && !entries_.contains(id))
-    return InvalidArgument("there are {} already, which is the most", kEntriesMax);
-  MANX_TRY(storage::WriteChecked(files_, folder_ / id, vault_.Seal(entry)));
+  MANX_ASSIGN(const Json twin, Find(TextOf(entry, "account"), TextOf(entry, "name")));
+  MANX_TRY(CheckFit(entry, !twin.is_null() && TextOf(twin, "id") != id, entries_.size() - entries_.count(id)));
+  MANX_ASSIGN(const std::string sealed, vault_.Seal(entry));
+  MANX_TRY(storage::WriteChecked(files_, folder_ / id, sealed));
   const std::lock_guard lock(mutex_);
   entries_[id] = entry;
   return {};
 }
 
-Status Shelf::Remove(const std::string& id) {
+Status LocalShelf::Remove(const std::string& id) {
   const std::lock_guard changing(changing_);
   MANX_TRY(files_.Remove(folder_ / id));
   const std::lock_guard lock(mutex_);

@@ -2,7 +2,6 @@
 
 #include <map>
 #include <mutex>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,26 +9,41 @@
 
 namespace manx::media {
 
-// Templates or credentials: JSON objects that each have an "id", an "account" and a "name", held in memory and in
-// encrypted files. An account sees only its own. Safe to call from any thread; changes wait for the disk.
+// Templates or credentials: JSON objects that each have an "id", an "account" and a "name", and are kept encrypted. An
+// account sees only its own. Safe to call from any thread but an event loop.
 class Shelf {
  public:
   static constexpr std::size_t kEntriesMax = 10'000;
   static constexpr std::size_t kEntryBytesMax = 256 << 10;
 
-  Shelf(storage::FileSystem& files, storage::Path folder, const Vault& vault)
+  virtual ~Shelf() = default;
+
+  // Null when there is none.
+  [[nodiscard]] virtual Result<Json> Find(const std::string& account, const std::string& id_or_name) const = 0;
+  // Without their "content".
+  [[nodiscard]] virtual Result<std::vector<Json>> List(const std::string& account) const = 0;
+
+  // Fails with kConflict when another entry of the account has the name.
+  virtual Status Put(const Json& entry) = 0;
+  virtual Status Remove(const std::string& id) = 0;
+
+ protected:
+  // `others` counts every other entry, of all accounts.
+  static Status CheckFit(const Json& entry, bool name_is_taken, std::size_t others);
+};
+
+// One in memory, with a file for each entry.
+class LocalShelf final : public Shelf {
+ public:
+  LocalShelf(storage::FileSystem& files, storage::Path folder, const Vault& vault)
       : files_(files), folder_(std::move(folder)), vault_(vault) {}
 
   Status Open();
 
-  // Null when there is none.
-  [[nodiscard]] Json Find(const std::string& account, const std::string& id_or_name) const;
-  // Without their "content".
-  [[nodiscard]] std::vector<Json> List(const std::string& account) const;
-
-  // Fails with kConflict when another entry of the account has the name.
-  Status Put(const Json& entry);
-  Status Remove(const std::string& id);
+  [[nodiscard]] Result<Json> Find(const std::string& account, const std::string& id_or_name) const override;
+  [[nodiscard]] Result<std::vector<Json>> List(const std::string& account) const override;
+  Status Put(const Json& entry) override;
+  Status Remove(const std::string& id) override;
 
  private:
   storage::FileSystem& files_;

@@ -10,7 +10,6 @@
 namespace manx::media {
 namespace {
 
-constexpr int kKeyBytes = 32;
 constexpr int kNonceBytes = 12;
 constexpr int kTagBytes = 16;
 
@@ -33,8 +32,10 @@ bool Transform(std::string& box, const std::string& key, bool seal) {
 
 }  // namespace
 
+std::string Vault::KeyOf(const std::string& configured_key) { return Digest("sha256").Add(configured_key).Bytes(); }
+
 Status Vault::Open(storage::FileSystem& files, const storage::Path& key_file, const std::string& configured_key) {
-  if (!configured_key.empty()) keys_.push_back(Digest("sha256").Add(configured_key).Bytes());
+  if (!configured_key.empty()) keys_.push_back(KeyOf(configured_key));
   auto kept = storage::ReadChecked(files, key_file);
   if (!kept && kept.error().code != ErrorCode::kNotFound) return Failure(kept.error());
   if (!kept && keys_.empty()) {
@@ -49,14 +50,23 @@ Status Vault::Open(storage::FileSystem& files, const storage::Path& key_file, co
   return {};
 }
 
-std::string Vault::Seal(const Json& value) const {
+Result<Vault::Keys> Vault::keys() const {
+  if (const std::lock_guard lock(mutex_); !keys_.empty()) return keys_;
+  MANX_ASSIGN(Keys fetched, fetch_());
+  const std::lock_guard lock(mutex_);
+  return keys_ = std::move(fetched);
+}
+
+Result<std::string> Vault::Seal(const Json& value) const {
+  MANX_ASSIGN(const Keys all, keys());
   std::string box = RandomBytes(kNonceBytes) + JsonText(value) + std::string(kTagBytes, '\0');
-  MANX_CHECK(Transform(box, keys_.front(), true));
+  MANX_CHECK(Transform(box, all.front(), true));
   return net::EncodeBase64(box);
 }
 
 Result<Json> Vault::Unseal(std::string_view sealed) const {
-  for (const std::string& key : keys_) {
+  MANX_ASSIGN(const Keys all, keys());
+  for (const std::string& key : all) {
     std::string box = net::DecodeBase64(sealed).value_or("");
     if (Transform(box, key, false))
       return ReadJson(box.substr(kNonceBytes, box.size() - kNonceBytes - kTagBytes), 4096);

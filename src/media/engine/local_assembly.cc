@@ -1,0 +1,157 @@
+#include "media/engine/local_assembly.h"
+
+#include "base/logging.h"
+#include "media/common/crypto.h"
+#include "media/engine/local_upload.h"
+#include "storage/log_reader.h"
+
+namespace manx::media {
+namespace {
+
+// Nobody will learn these files' URLs, so nobody could delete them.
+void Unstore(const Layout& layout, const Job& job, const Product& product) {
+  if (!product || job.is_probe || job.step->robot->role != Robot::Role::kStore) return;
+  for (const File& file : *product) {
+    const std::string token = TextOf(file.places.front(), "token");
+    if (!token.empty()) Discard(layout.Stored() / (token + file.blob.substr(kTokenBytes)));
+  }
+}
+
+}  // namespace
+
+Result<std::vector<Json>> ReadEntries(storage::FileSystem& files, const storage::Log& journal) {
+  std::vector<Json> entries;
+  for (storage::LogReader reader(files, journal.folder(), 0); reader.position() < journal.end();) {
+    MANX_ASSIGN(const std::string_view text, reader.Next());
+    MANX_ASSIGN(entries.emplace_back(), ReadJson(text, 4096));
+  }
+  return entries;
+}
+
+LocalAssembly::LocalAssembly(const Home& home, Order order, Plan steps, std::unique_ptr<storage::Log> journal)
+    : Assembly(home.workshop, std::move(order), std::move(steps)),
+      home_(home),
+      folder_(journal->folder().parent_path()),
+      journal_(std::move(journal)) {}
+
+Outcome<std::shared_ptr<LocalAssembly>> LocalAssembly::Create(const Home& home, Instructions instructions,
+                                                              const Opening& opening) {
+  const Path path = home.workshop.layout.Journal(KeyOfAssembly(instructions.order.id));
+  MANX_ASSIGN(auto journal, storage::Log::Open(home.workshop.files, path, {}));
+  auto assembly = std::make_shared<LocalAssembly>(home, std::move(instructions.order), std::move(instructions.plan),
+                                                  std::move(journal));
+  MANX_TRY(assembly->Begin(opening));
+  return assembly;
+}
+
+Result<std::shared_ptr<LocalAssembly>> LocalAssembly::Restore(const Home& home, const std::string& key) {
+  const Path path = home.workshop.layout.Journal(key);
+  if (std::error_code error; !std::filesystem::exists(path, error) && !error) return nullptr;
+  MANX_ASSIGN(auto journal, storage::Log::Open(home.workshop.files, path, {}));
+  MANX_ASSIGN(const auto entries, ReadEntries(home.workshop.files, *journal));
+  if (entries.empty()) return nullptr;
+  try {
+    const Order order = entries.front().at("begin");
+    auto plan = Instructions::RecallPlan(home.workshop, order);
+    if (!plan) return Fail(ErrorCode::kCorrupt, "{}: {}", path.string(), plan.error().message);
+    auto assembly = std::make_shared<LocalAssembly>(home, order, std::move(*plan), std::move(journal));
+    for (const Json& entry : entries) assembly->ledger->Apply(entry);
+    if (assembly->ledger->form_is_open()) {
+      std::ignore = assembly->End(FormWasCut());
+    }
+    return assembly;
+  } catch (const Json::exception& exception) {
+    return Fail(ErrorCode::kCorrupt, "{} is damaged: {}", path.string(), exception.what());
+  }
+}
+
+void LocalAssembly::Resume() {
+  const std::lock_guard lock(mutex);
+  Advance();
+  Tell();
+}
+
+Outcome<> LocalAssembly::Change(const Edit& edit) {
+  const std::lock_guard lock(mutex);
+  Outcome<> outcome = edit();
+  Tell();
+  return outcome;
+}
+
+Status LocalAssembly::Journal(const std::vector<Json>& entries) {
+  for (const Json& entry : entries) journal_->Stage(JsonText(entry));
+  return journal_->Commit();
+}
+
+Status LocalAssembly::Retire() {
+  if (!journal_) return {};
+  Status retired = home_.retire(ledger->record());
+  if (!retired) LogWarning("an Assembly's end cannot be saved yet: {}", retired.error().message);
+  Tell();
+  if (retired) Discard(Path(std::exchange(journal_, nullptr)->folder()));
+  return retired;
+}
+
+std::shared_ptr<ResumableUpload> LocalAssembly::NewResumable(const TusUpload& saved) {
+  return std::make_shared<LocalUpload>(*this, saved, workshop, folder_ / saved.id);
+}
+
+Result<bool> LocalAssembly::Recall(const std::string& blob) {
+  std::error_code unknown;
+  return std::filesystem::exists(folder_ / blob, unknown);
+}
+
+Status LocalAssembly::Keep(const File& file, const std::string& blob) {
+  return LinkFile(folder_ / file.blob, folder_ / blob);
+}
+
+Status LocalAssembly::Store(const std::string& blob, const std::string& name) {
+  return LinkFile(folder_ / blob, workshop.layout.Stored() / name);
+}
+
+void LocalAssembly::Dispatch() {
+  for (Batch& batch : TakeBatches(*ledger)) {
+    audience.Count(batch.original_id, 1, 0);
+    ready_[static_cast<std::size_t>(batch.lane)].push_back(std::move(batch));
+  }
+  for (std::size_t place = 0; place < kLanes; ++place) {
+    const auto lane = static_cast<Lane>(place);
+    for (; !ready_[place].empty() && running_[place] < home_.runner.Width(lane); ready_[place].pop_front()) {
+      ++running_[place];
+      home_.runner.Submit(
+          lane, [this, alive = shared_from_this(), batch = std::move(ready_[place].front())] { RunBatch(batch); });
+    }
+  }
+}
+
+void LocalAssembly::RunBatch(const Batch& batch) {
+  std::unique_lock lock(mutex);
+  if (ended() || home_.runner.stopping()) return;
+  std::vector<Job> jobs;
+  jobs.reserve(batch.keys.size());
+  for (const std::string& key : batch.keys) jobs.push_back(ledger->graph().JobOf(key));
+  double reported = 0;
+  std::vector<std::string> warnings;
+  Bench bench = BenchAt(folder_, *this);
+  bench.give_up = [this] { return ended(); };
+  bench.report_progress = [&](double share) {
+    const std::lock_guard again(mutex);
+    audience.Count(batch.original_id, 0, share - std::exchange(reported, share));
+    Tell();
+  };
+  bench.warn = [&](std::string warning) { warnings.push_back(std::move(warning)); };
+  lock.unlock();
+  const std::vector<Product> products = home_.runner.Run(std::move(bench), jobs);
+  // A job that a stop has cut short has not failed. The next start runs it again.
+  if (home_.runner.stopping() && !ended()) return;
+  lock.lock();
+  --running_[static_cast<std::size_t>(batch.lane)];
+  audience.Count(batch.original_id, 0, 1 - reported);
+  if (!Conclude(jobs, products, warnings)) {
+    for (std::size_t i = 0; i < jobs.size(); ++i) Unstore(workshop.layout, jobs[i], products[i]);
+  }
+  Advance();
+  Tell();
+}
+
+}  // namespace manx::media
