@@ -119,6 +119,8 @@ Result<Roles> Roles::Parse(const std::string& text) {
 }
 
 Status Roles::Check(const Config& config) const {
+  if (config.has_s3 && !config.postgres)
+    return InvalidArgument("cluster.s3 needs cluster.postgres too, which holds the Assemblies and the files' names");
   const bool shares_media = config.has_s3 && config.postgres;
   if (!config.cql && !shares_media && !(serve && writer)) {
     return InvalidArgument(

@@ -84,7 +84,8 @@ Result<Config> Config::Parse(const ConfigNode& root) {
                          "s3_region",   "encoders",           "transcoders",    "transfers",        "assemblies_max",
                          "steps_max",   "files_max",          "results_max",    "pixels_max",       "frames_max",
                          "bytes_max",   "encoder_memory_max", "job_timeout",    "assembly_timeout", "keep_files",
-                         "keep_status", "notify_attempts",    "notify_backoff", "low_priority"}));
+                         "keep_status", "notify_attempts",    "notify_backoff", "low_priority",     "lease",
+                         "scratch_max"}));
   Config config;
   MANX_ASSIGN(const auto accounts, section["accounts"].Entries());
   for (const ConfigNode& node : accounts) {
@@ -115,6 +116,12 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   MANX_TRY(ReadSpan(section["keep_files"], config.keep_files));
   MANX_TRY(ReadSpan(section["keep_status"], config.keep_status));
   MANX_TRY(ReadSpan(section["notify_backoff"], config.notify_backoff));
+  MANX_TRY(ReadSpan(section["lease"], config.lease));
+  if (config.lease < std::chrono::seconds(1)) return section["lease"].Invalid("expected at least 1s");
+  MANX_TRY(ReadBytes(section["scratch_max"], 4 << 20, config.scratch_max));
+  if (root["cluster"]["s3"].present()) {
+    MANX_ASSIGN(config.bucket, BucketConfig::Parse(root["cluster"]));
+  }
   MANX_TRY(ReadBytes(root["disk_free_min"], 0, config.disk_free_bytes_min));
   MANX_ASSIGN(config.limits, ParseLimits(root["limits"]));
   return config;

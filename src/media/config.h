@@ -9,6 +9,7 @@
 
 #include "base/config_node.h"
 #include "base/limits.h"
+#include "media/cluster/bucket_config.h"
 #include "media/remote/address_policy.h"
 
 namespace manx::media {
@@ -49,8 +50,11 @@ struct Config {
   Duration keep_status = std::chrono::days(7);
   std::size_t notify_attempts = 20;
   Duration notify_backoff = std::chrono::seconds(1);
+  Duration lease = std::chrono::seconds(15);  // This and the next matter only in a cluster.
+  std::uint64_t scratch_max = std::uint64_t{64} << 30;
 
   // From outside the section.
+  std::optional<BucketConfig> bucket;  // With it, the nodes share media.
   Limits limits;
   std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
 };

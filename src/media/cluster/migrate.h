@@ -1,0 +1,18 @@
+#pragma once
+
+#include <vector>
+
+#include "media/config.h"
+#include "postgres/database.h"
+#include "storage/copied.h"
+#include "storage/file_system.h"
+
+namespace manx::media {
+
+// Copies what an embedded engine has left in `folder`, media's own within the data folder, into the back ends: running
+// and ended Assemblies, their files, stored files, templates and credentials. `config` has a bucket. It changes nothing
+// in the folder, nor anything that is in the back ends already, so it can be run again.
+Result<std::vector<storage::Copied>> Migrate(const Config& config, const storage::Path& folder,
+                                             storage::FileSystem& files, postgres::Database& database);
+
+}  // namespace manx::media
