@@ -162,6 +162,18 @@ def open_request(server, method, path, headers, length):
     return connection
 
 
+def temp_folder(server):
+    """Where its Assemblies' files lie, or in a cluster its jobs'."""
+    scratch = server.data / "media/scratch"
+    return (scratch if scratch.exists() else scratch.parent) / "temp"
+
+
+def encoders_of(server):
+    """Under twins.py, those of both nodes."""
+    nodes = [server, getattr(server, "twin", None)]
+    return [each for node in nodes if node for each in children_of(node.process.pid)]
+
+
 def children_of(pid):
     lists = Path(f"/proc/{pid}/task").glob("*/children")
     return [int(child) for each in lists for child in each.read_text().split()]

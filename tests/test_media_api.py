@@ -28,6 +28,7 @@ from assemblies import (
     saved,
     signature,
     status_of,
+    temp_folder,
     upload_path,
 )
 from harness import wait_until
@@ -76,7 +77,7 @@ def test_each_flaw_of_a_request_has_its_code(serve):
     assert error_of(post_form(server, signed(key="bob"))) == (401, "INVALID_SIGNATURE")
     assert error_of(server.post("/media/assemblies", parts_of(good), FORM)) == (400, "INVALID_FORM_DATA")
     assert call(server, "GET", "/assemblies", account="ann").ok()["count"] == 0
-    assert not list((server.data / "media/temp").iterdir())
+    assert not list(temp_folder(server).iterdir())
 
 
 def test_a_nonce_is_taken_once_even_across_a_restart(serve):

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-from assemblies import children_of, content, create, ended, path_of, picture, status_of
+from assemblies import children_of, content, create, encoders_of, ended, path_of, picture, status_of
 from harness import wait_until
 
 TRANSCODE = {"robot": "/video/encode", "preset": "web/mp4/540p"}
@@ -20,9 +20,7 @@ def busy_encoder(server):
 
     def find():
         with suppress(OSError):
-            return next(
-                ((each, child) for each in children_of(server.process.pid) for child in children_of(each)), None
-            )
+            return next(((each, child) for each in encoders_of(server) for child in children_of(each)), None)
 
     return wait_until(find, "ffmpeg to start")
 
@@ -37,6 +35,7 @@ def stored_files(server):
     return sorted(path.name for path in (server.data / "media/stored").iterdir())
 
 
+@pytest.mark.embedded("the data folder holds no files")
 @pytest.mark.parametrize("victim", ["encoder", "ffmpeg", "server", "stopped server"])
 def test_a_transcode_outlives_a_kill(serve, samples, victim):
     server = serve()
@@ -75,6 +74,7 @@ def test_a_cancel_ends_the_transcode(serve, samples):
     wait_until(lambda: has_ended(ffmpeg))
 
 
+@pytest.mark.embedded("kills count towards a job's three deaths")
 def test_kills_at_random_moments_lose_and_double_nothing(serve, samples):
     server, chance = serve(), random.Random(1)
     steps = {f"w{width}": {"robot": "/image/resize", "width": width, "format": "webp"} for width in (600, 60)}

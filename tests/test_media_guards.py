@@ -15,6 +15,7 @@ from assemblies import (
     begin_upload,
     children_of,
     create,
+    encoders_of,
     expect_uploads,
     file_part,
     patch,
@@ -23,6 +24,7 @@ from assemblies import (
     run,
     saved,
     status_of,
+    temp_folder,
     upload_path,
 )
 from harness import wait_until
@@ -51,7 +53,7 @@ def test_bytes_and_files(serve, config, auth):
 def test_a_stranger_cannot_fill_the_disk(serve):
     server = serve(ACCOUNTS)
     reply = server.post("/media/assemblies", file_part(("a", bytes((64 << 20) + 1))) + FORM_END, FORM)
-    assert (reply.status, list((server.data / "media/temp").iterdir())) == (413, [])
+    assert (reply.status, list(temp_folder(server).iterdir())) == (413, [])
 
 
 def test_too_many_assemblies_are_told_when_to_return(serve):
@@ -93,10 +95,11 @@ def test_time_limits(serve, samples):
     waiting = expect_uploads(server, KEEP)
     slow = {"s": {"robot": "/video/encode", "preset": "web/mp4/4k", "ffmpeg": {"preset": "placebo"}}}
     assert run(server, slow, samples / "flower.mp4")["error"] == "INTERNAL_COMMAND_TIMEOUT"
-    assert not [each for encoder in children_of(server.process.pid) for each in children_of(encoder)]
+    assert not [each for encoder in encoders_of(server) for each in children_of(encoder)]
     assert wait_until(lambda: status_of(server, waiting).get("error")) == "ASSEMBLY_EXPIRED"
 
 
+@pytest.mark.embedded("a job's encoder runs on whichever node claimed it")
 def test_encoders_are_kept_and_run_at_the_lowest_priority_without_secrets(serve):
     server = serve("media: {encoders: 1}", env={"SOME_SECRET": "hush"})
     for _ in range(3):

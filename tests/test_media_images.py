@@ -295,6 +295,7 @@ def test_a_copy_says_nothing_untrue_of_itself(media_server):
     )
 
 
+@pytest.mark.embedded("jobs that start together on several nodes each fetch it")
 def test_a_watermark_is_fetched_once(serve, site):
     web = site(lambda _: (200, saved(quadrants(4, 4))))
     steps = {name: {"robot": "/image/resize", "watermark_url": web.url} for name in "ab"}

@@ -3,6 +3,7 @@
 import json
 from urllib.parse import parse_qsl
 
+import pytest
 from assemblies import ACCOUNTS, KEEP, call, create, ended, signature, status_of
 from harness import wait_until
 
@@ -41,6 +42,7 @@ def test_it_is_given_up_after_its_attempts_and_can_be_replayed(serve, site):
     assert status_of(server, status)["notify_url"] == receiver.url
 
 
+@pytest.mark.embedded("a restart does not bring the next attempt forward")
 def test_it_outlives_a_kill_and_is_not_sent_again_once_taken(serve, site):
     server, receiver = serve(ACCOUNTS + "  notify_backoff: 1h\n"), site(lambda _: 500)
     status = notify(server, receiver)

@@ -48,6 +48,7 @@ def test_a_bucket_named_after_its_region_costs_no_extra_request(site, serve):
     assert amazon.store("photos-eu-west-1", bucket_region="ap-southeast-2") == ["PUT ap-southeast-2"]
 
 
+@pytest.mark.embedded("each node learns regions and keeps connections for itself")
 @pytest.mark.parametrize(("tells", "extra"), [("header", []), ("xml", []), ("nothing", ["HEAD us-east-1"])])
 def test_a_wrong_guess_corrects_itself_and_is_remembered(site, serve, tells, extra):
     amazon = Amazon(site, serve, "eu-north-1", tells)
@@ -62,6 +63,7 @@ def storing(web, **parameters):
     return {"s": {"robot": "/s3/store", "bucket": "b", "host": web.url} | LOGIN | parameters}
 
 
+@pytest.mark.embedded("each node learns regions and keeps connections for itself")
 def test_defaults_retries_and_kept_connections(serve, site):
     answers = [503, 500]
     server, web = serve(LOOPBACK + "  transfers: 1\n"), site(lambda _: answers.pop(0) if answers else 200)

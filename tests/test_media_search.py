@@ -1,5 +1,7 @@
 """The robot /search/index."""
 
+import os
+
 import pytest
 from access_model import change, protected
 from assemblies import create, path_of, quadrants, results, run, saved
@@ -12,6 +14,10 @@ STORED = {
     "large": {"robot": "/image/resize", "use": ":original", "width": 200},
     "keep": {"robot": "/file/store", "use": ["small", "large"]},
 }
+
+BACKENDS = os.environ.get("MANX_BACKENDS", "").split(",")
+if "s3" in BACKENDS and "opensearch" not in BACKENDS:
+    pytestmark = pytest.mark.embedded("without OpenSearch, each uploader has indexes of its own")
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from assemblies import (
     parts_of,
     patch,
     status_of,
+    temp_folder,
     upload_path,
 )
 from harness import wait_until
@@ -127,6 +128,10 @@ def test_an_upload_goes_on_after_a_kill(serve):
 @pytest.mark.parametrize("way", ["tus", "form"])
 def test_two_gigabytes_pass_through_flat_memory(serve, way):
     server, piece, count = serve("media: {keep_files: 1s}"), random.Random(2).randbytes(1 << 20), 2048
+    if hasattr(server, "twin"):
+        count = (
+            256  # Each byte goes to MinIO and back. This is still many pieces, and far more than the memory allowed.
+        )
     steps, md5 = {":original": {"robot": "/upload/handle"}}, hashlib.md5()
 
     def pieces():
@@ -149,7 +154,7 @@ def test_two_gigabytes_pass_through_flat_memory(serve, way):
     (upload,) = ended(server, status)["uploads"]
     assert (upload["size"], upload["md5hash"]) == (count << 20, md5.hexdigest())
     assert peak_mib() - before < 32
-    wait_until(lambda: not any((server.data / "media/temp").iterdir()))
+    wait_until(lambda: not any(temp_folder(server).iterdir()))
 
 
 def test_only_a_terminated_upload_that_nothing_replaces_is_given_up(media_server):

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from backends import Backends
 from corpus import Corpus
+from farm import Farm
 from harness import Server
 from nodes import Cluster
 from pair import Client, Pair
@@ -39,6 +40,12 @@ def installation(tmp_path: Path, backends: Backends) -> Iterator[Installation]:
 @pytest.fixture(scope="session")
 def minio(backends: Backends) -> Minio:
     return backends.minio
+
+
+@pytest.fixture
+def farm(tmp_path: Path, backends: Backends) -> Iterator[Farm]:
+    with Farm(tmp_path, backends) as nodes:
+        yield nodes
 
 
 @pytest.fixture(scope="session")

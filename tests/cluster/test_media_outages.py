@@ -1,0 +1,134 @@
+"""Media while PostgreSQL or the bucket is away."""
+
+import itertools
+import json
+import random
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import parse_qsl
+
+import pytest
+from assemblies import (
+    KEEP,
+    TUS,
+    begin_upload,
+    content,
+    create,
+    ended,
+    expect_uploads,
+    patch,
+    path_of,
+    results,
+    upload_path,
+)
+from farm import Gate
+from harness import wait_until
+
+STEPS = {"sum": {"robot": "/file/hash"}, "keep": {"robot": "/file/store", "use": "sum"}}
+
+
+class Load:
+    """Senders that try again after a 503, and take no other refusal."""
+
+    def __init__(self, nodes, notify_url):
+        self.nodes, self.params = nodes, {"steps": STEPS, "notify_url": notify_url}
+        self.acknowledged = []  # Statuses, each with its file.
+        self.refusals = 0
+        self.stopping = threading.Event()
+
+    def accepted(self, reply):
+        assert reply.status in (200, 201, 204, 503), reply.body
+        if reply.status == 503:
+            self.refusals += 1
+            time.sleep(0.05)
+        return reply.status != 503 and reply
+
+    def insist(self, chance, request):
+        return wait_until(lambda: self.accepted(request(chance.choice(self.nodes))), "anything but a 503")
+
+    def send_form(self, chance, body):
+        return self.insist(chance, lambda node: create(node, self.params, ("a.bin", body))).json()
+
+    def send_tus(self, chance, body):
+        fields = {"tus_num_expected_upload_files": "1"}
+        status = self.insist(chance, lambda node: create(node, self.params, fields=fields)).json()
+        path = path_of(self.insist(chance, lambda node: begin_upload(node, status, len(body), "a")).headers["Location"])
+        offset = 0
+        while offset < len(body):
+            reply = self.accepted(patch(chance.choice(self.nodes), path, offset, body[offset : offset + 20_000]))
+            reply = reply or self.insist(chance, lambda node: node.request("HEAD", path, None, TUS))
+            assert int(reply.headers["Upload-Offset"]) >= offset
+            offset = int(reply.headers["Upload-Offset"])
+        return status
+
+    def send(self, seed):
+        chance = random.Random(seed)
+        for way in itertools.cycle((self.send_form, self.send_tus)):
+            if self.stopping.wait(0.02):
+                return
+            body = chance.randbytes(50_000)
+            self.acknowledged.append((way(chance, body), body))
+
+    def await_more(self):
+        enough = len(self.acknowledged) + 8
+        wait_until(lambda: len(self.acknowledged) >= enough, "more Assemblies")
+
+
+@pytest.mark.parametrize("victim", ["postgres", "minio"])
+def test_a_restart_under_load_loses_nothing_that_was_acknowledged(farm, backends, site, victim):
+    farm.media["lease"] = "3s"
+    nodes, receiver = [farm.node("serve"), farm.node()], site(lambda _: 200)
+    farm.node("encoder")
+    load = Load(nodes, receiver.url)
+    with ThreadPoolExecutor() as pool:
+        senders = [pool.submit(load.send, seed) for seed in range(4)]
+        try:
+            load.await_more()
+            with getattr(backends, victim).down():
+                wait_until(lambda: load.refusals >= 4, "503s")
+            load.await_more()
+        finally:
+            load.stopping.set()
+            for sender in senders:
+                sender.result()
+    for status, body in load.acknowledged:
+        last = ended(nodes[0], status)
+        assert (last.get("ok"), len(last["uploads"])) == ("ASSEMBLY_COMPLETED", 1), last["message"]
+        assert [content(nodes[1], each) for each in last["results"]["sum"]] == [body]
+
+    def notified():
+        forms = [dict(parse_qsl(request.body.decode())) for request in list(receiver.requests)]
+        return {json.loads(form["transloadit"])["assembly_id"] for form in forms}
+
+    wait_until(lambda: {status["assembly_id"] for status, _ in load.acknowledged} <= notified(), "the notifications")
+
+
+def test_a_job_waits_out_an_outage_longer_than_its_lease(farm, postgres, site):
+    farm.media["lease"] = "3s"
+    node, _, gate = farm.node(), farm.node("encoder"), Gate(site)
+    status = create(node, {"steps": gate.steps}).ok()
+    answer = gate.caller()
+    with postgres.down():
+        answer(b"words")
+        for path in (path_of(status["assembly_url"]), "/media/assemblies", "/media/templates/t"):
+            reply = node.get(path)
+            assert (reply.status, "PostgreSQL" in reply.json()["message"]) == (503, True)
+        time.sleep(3)
+    assert content(node, ended(node, status)["results"]["in"][0]) == b"words"
+    assert len(gate.site.requests) == 1
+
+
+def test_a_bucket_that_hangs_gives_503s_and_acknowledges_nothing(farm, minio):
+    farm.section["s3"]["timeout"] = "2s"
+    node = farm.node()
+    (kept,) = results(node, KEEP, ("a.txt", b"words"))[":original"]
+    status = expect_uploads(node, KEEP)
+    path = upload_path(node, status, 4)
+    with minio.frozen(), ThreadPoolExecutor() as pool:
+        replies = [pool.submit(patch, node, path, 0, b"lost"), pool.submit(node.get, path_of(kept["url"]))]
+        for reply in replies:
+            assert (reply.result().status, "S3" in reply.result().json()["message"]) == (503, True)
+        assert node.get(path_of(status["assembly_url"])).ok()["tus_uploads"][0]["offset"] == 0
+    wait_until(lambda: patch(node, path, 0, b"kept").status == 204)
+    assert content(node, ended(node, status)["uploads"][0]) == b"kept"
