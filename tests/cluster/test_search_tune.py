@@ -52,7 +52,17 @@ def test_each_layout_is_built_as_named_and_searched_with_the_users_filter(
     origin = Api(serve())
     origin.create("notes-1", documents(1000), protected(), aliases={"notes": {}})
     change_access(origin.server, grant("user:ann", "f1"))
-    watched = site(lambda request: relay(opensearch_server, request))
+    on_disk = {}
+
+    def watch(request):
+        # The first search comes once the index has been measured.
+        if request.path.endswith("/_search") and all(each.path != request.path for each in watched.requests[:-1]):
+            for name, index in cluster.call("GET", request.path.removesuffix("_search") + "_settings").items():
+                files = opensearch_server.folder.glob(f"data/**/{index['settings']['index']['uuid']}/*/index/_*")
+                on_disk[name] = sum(file.stat().st_size for file in files)
+        return relay(opensearch_server, request)
+
+    watched = site(watch)
     requests = {"find": search(headers={"Manx-User": "ann"}), "health": {"path": "/health"}}
     layouts = ["--shards", "1,3", "--codecs", "best_compression", "--concurrent", "on", "--without", "body"]
 
@@ -79,6 +89,7 @@ def test_each_layout_is_built_as_named_and_searched_with_the_users_filter(
         assert (row["documents"], row["requests"], row["errors"]) == (400, 6, 0)
         assert 0 < row["latency_ms"]["p50"] <= row["latency_ms"]["p99"]
         assert (row["peak_rate"], row["peak_is_lower_bound"]) == (20, True)
+        assert row["sample_bytes"] == on_disk[row["scratch_index"]]
         assert row["bytes"] == pytest.approx(row["sample_bytes"] * 2.5, abs=1)
         assert row["share_of_ram"] == pytest.approx(row["bytes"] / free_bytes)
     assert rows[2]["bytes"] < rows[0]["bytes"]
@@ -132,6 +143,34 @@ def test_a_failure_leaves_no_index_and_shows_the_finished_layouts(command, clust
     assert [row["codec"] for row in json.loads(done.stdout)["layouts"]] == ["default"]
 
     assert "gets 404" in failed(run_manx(*command({"find": search("other")}, *options, index=index)))
+
+
+def test_an_outage_does_not_pass_for_a_peak_and_what_may_be_left_is_named(command, cluster, site, opensearch_server):
+    def fail_after_the_timed_run(request):
+        steps = "".join(
+            "s" if "/_stats" in each.path else "q" if "/_search" in each.path else "" for each in proxy.requests
+        )
+        return 503 if re.search("qs+q+sq", steps) else relay(opensearch_server, request)
+
+    proxy = site(fail_after_the_timed_run)
+    index = cluster.bystander
+    options = ["--from", cluster.url, "--retries", "0", *ONE_LAYOUT, *BRIEF]
+    done = run_manx(*command({"find": search(index)}, *options, index=index, on=proxy))
+    left = re.search(r"(\S+) may be left, so delete them", failed(done))[1]
+    assert len(cluster.call("GET", f"/{left}")) == 1
+    cluster.call("DELETE", f"/{left}")
+    assert not done.stdout
+
+
+def test_a_cluster_whose_speed_drifts_gets_a_warning(command, cluster, site, opensearch_server):
+    def refuse_searches_of_the_repeat(request):
+        return 503 if re.search(r"-3-_T\w+/_search", request.path) else relay(opensearch_server, request)
+
+    index = cluster.bystander
+    options = ["--from", cluster.url, "--shards", "1", "--codecs", "default", *BRIEF]
+    done = run_manx(*command({"find": search(index)}, *options, index=index, on=site(refuse_searches_of_the_repeat)))
+    assert "when it was measured again" in done.stderr
+    assert re.search(r"^1 again .* none ", succeeded(done), re.MULTILINE)
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGHUP])

@@ -19,6 +19,8 @@ constexpr std::uint64_t kPageSize = 1000;
 // Without a requirement, the peak is where p99 passes the higher of these.
 constexpr double kTailMillisMin = 100;
 constexpr double kTailOverFirstMax = 3;
+// Between two measurements of one layout.
+constexpr double kDriftMax = 1.25;
 
 Status CheckWhole(const load::Report& report) {
   if (!report.breakdown.empty()) return Fail(ErrorCode::kIo, "{}", report.breakdown);
@@ -131,6 +133,15 @@ Status Bench::FindPeak(load::Plan plan, Row& row) {
   return {};
 }
 
+void Bench::CheckSteady(const Row& again) {
+  const Row& first = findings_.rows.front();
+  const auto differ = [](double a, double b) { return std::max(a, b) > kDriftMax * std::min(a, b); };
+  if (!differ(load::Seconds(first.p50), load::Seconds(again.p50)) && !differ(first.peak_rate, again.peak_rate)) return;
+  findings_.warnings.emplace_back(
+      "layout 1 gave another p50 or peak when it was measured again, so the times say little about the layouts; the "
+      "machines were busy or still warming up: run it again, with a longer --warm-up and --duration");
+}
+
 Status Bench::Measure(const Variant& variant) {
   const std::string own_prefix = fmt::format("{}-", findings_.rows.size() + 1);
   const std::string scratch_name = own_prefix + parts_.original.name;
@@ -146,6 +157,9 @@ Status Bench::Measure(const Variant& variant) {
   MANX_TRY(CompareHits(*manx, plan, row));
   MANX_TRY(Time(plan, scratch_name, row));
   MANX_TRY(FindPeak(plan, row));
+  // If OpenSearch has gone meanwhile, the figures are those of its failure.
+  MANX_TRY(parts_.cluster.FiguresOf(scratch_name));
+  if (variant.is_repeat) CheckSteady(row);
   findings_.rows.push_back(std::move(row));
   return {};
 }

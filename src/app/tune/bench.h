@@ -36,6 +36,7 @@ class Bench {
   Status CompareHits(ScratchManx& manx, const load::Plan& plan, Row& row);
   Status Time(const load::Plan& plan, const std::string& scratch_name, Row& row);
   Status FindPeak(load::Plan plan, Row& row);
+  void CheckSteady(const Row& again);
   void Warn(std::string_view warning);
 
   const Parts parts_;

@@ -15,6 +15,12 @@ constexpr std::chrono::milliseconds kPollPeriod(200);
 constexpr std::chrono::hours kMergesMax(1);
 constexpr int kClearRoundsMax = 5;
 
+Status CheckAllAnswered(RawValue reply) {
+  const RawValue shards = reply["_shards"];
+  if (shards.present() && shards["successful"].Count() == shards["total"].Count()) return {};
+  return Fail(ErrorCode::kUnavailable, "not all of its shards gave their statistics");
+}
+
 }  // namespace
 
 // The prefix must not start with an installation's, which by default is "manx-".
@@ -46,29 +52,41 @@ Status ScratchCluster::AwaitShards(const std::string& name) {
 }
 
 Result<IndexFigures> ScratchCluster::FiguresOf(const std::string& name) {
-  MANX_ASSIGN(const std::string body, remote_.Call({"GET", PathOf(name) + "/_stats/docs,store,segments,merge,search"}));
-  const RawValue shards = RawValue(body)["_shards"];
+  MANX_ASSIGN(const std::string body, remote_.Call({"GET", PathOf(name) + "/_stats/docs,segments,merge,search"}));
+  MANX_TRY(CheckAllAnswered(RawValue(body)));
   const RawValue all = RawValue(body)["_all"];
-  if (!all.present() || shards["successful"].Count() != shards["total"].Count())
-    return Fail(ErrorCode::kUnavailable, "not all of its shards gave their statistics");
   const auto total = [&](std::string_view group, std::string_view figure) {
     return all["total"][group][figure].Count().value_or(0);
   };
   return IndexFigures{
       .documents = all["primaries"]["docs"]["count"].Count().value_or(0),
-      .bytes = total("store", "size_in_bytes"),
       .segments = total("segments", "count"),
       .merges = total("merges", "current"),
       .search_millis = total("search", "query_time_in_millis") + total("search", "fetch_time_in_millis")};
 }
 
-// A merge's inputs stay on disk until a refresh and a flush have both passed them.
+// The size in `_stats` may be ten seconds old, and counts the files that a merge has replaced.
+Result<std::uint64_t> ScratchCluster::BytesOf(const std::string& name) {
+  MANX_ASSIGN(const std::string body, remote_.Call({"GET", PathOf(name) + "/_segments"}));
+  MANX_TRY(CheckAllAnswered(RawValue(body)));
+  std::uint64_t bytes = 0;
+  for (const auto& [number, copies] : RawValue(body)["indices"][prefix_ + name]["shards"].Members()) {
+    for (const RawValue copy : copies.Items()) {
+      for (const auto& [id, segment] : copy["segments"].Members()) {
+        if (segment["search"].json() == "true") bytes += segment["size_in_bytes"].Count().value_or(0);
+      }
+    }
+  }
+  return bytes;
+}
+
 Result<IndexFigures> ScratchCluster::Settle(const std::string& name, const Interruption& interruption) {
   const auto deadline = std::chrono::steady_clock::now() + kMergesMax;
   for (IndexFigures last;; interruption.Sleep(kPollPeriod)) {
     MANX_TRY(remote_.Call({"POST", PathOf(name) + "/_refresh"}));
     MANX_TRY(remote_.Call({"POST", PathOf(name) + "/_flush"}));
-    MANX_ASSIGN(const IndexFigures figures, FiguresOf(name));
+    MANX_ASSIGN(IndexFigures figures, FiguresOf(name));
+    MANX_ASSIGN(figures.bytes, BytesOf(name));
     if (figures.merges == 0 && figures.bytes == last.bytes && figures.segments == last.segments) return figures;
     if (std::chrono::steady_clock::now() > deadline)
       return Fail(ErrorCode::kUnavailable, "it still merges after an hour");

@@ -21,7 +21,7 @@ struct Machines {
 // Of all copies of an index's shards, but for `documents`.
 struct IndexFigures {
   std::uint64_t documents = 0;
-  std::uint64_t bytes = 0;
+  std::uint64_t bytes = 0;  // Only from Settle().
   std::uint64_t segments = 0;
   std::uint64_t merges = 0;         // That are running.
   std::uint64_t search_millis = 0;  // Of their query and fetch phases.
@@ -45,6 +45,7 @@ class ScratchCluster {
   Status Clear();
 
  private:
+  Result<std::uint64_t> BytesOf(const std::string& name);
   [[nodiscard]] std::string PathOf(const std::string& name) const;
 
   search::copy::Remote& remote_;
