@@ -18,7 +18,11 @@ class SearchIndexes final : public media::Indexes {
   explicit SearchIndexes(search::Catalog& catalog) : catalog_(catalog) {}
 
   [[nodiscard]] Result<std::string> ContainerPath(std::string_view name) const override {
-    const Result<search::IndexPtr> index = Find(name);
+    Result<search::IndexPtr> index = Find(name);
+    // While OpenSearch is away, the last known definition serves: Put() checks it again.
+    if (!index && index.error().code == ErrorCode::kUnavailable) {
+      if (auto known = catalog_.FindWritable(name)) index = std::move(known);
+    }
     if (!index) return search::Plainly(index.error());
     return ContainerPathOf(**index);
   }
@@ -26,16 +30,22 @@ class SearchIndexes final : public media::Indexes {
   Result<bool> Put(std::string_view name, std::string_view container_path, std::string_view id,
                    std::string_view source) override {
     const Result<search::IndexPtr> index = Find(name);
-    if (!index) return search::Plainly(index.error());
+    if (!index) return ForRetry(index.error());
     if (ContainerPathOf(**index) != container_path)
       return Fail(ErrorCode::kConflict, "the index {} was replaced meanwhile", Quote(name));
     const search::Write write{.id = id, .source = source};
     const Result<search::Written> written = (*index)->Apply({&write, 1}, search::RefreshPolicy::kWait).front();
-    if (!written) return search::Plainly(written.error());
+    if (!written) return ForRetry(written.error());
     return written->effect == search::WriteEffect::kUpdated;
   }
 
  private:
+  // The robot tries again after kOverloaded. A write by id may be repeated, and OpenSearch may be back by then.
+  [[nodiscard]] Failure ForRetry(Error error) const {
+    if (error.code == ErrorCode::kUnavailable && catalog_.remote() != nullptr) error.code = ErrorCode::kOverloaded;
+    return search::Plainly(error);
+  }
+
   [[nodiscard]] Result<search::IndexPtr> Find(std::string_view name) const {
     MANX_TRY(catalog_.Sync());
     return catalog_.FindWritable(name);

@@ -1,9 +1,11 @@
 """Search on a real OpenSearch: what is sent to it, what hidden documents may not change, and its failures."""
 
+import base64
 import itertools
 import json
 import random
 import re
+import ssl
 import threading
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -14,6 +16,7 @@ import pytest
 import random_searches
 import requests
 from access_model import bulk, change, protected
+from assemblies import results
 from backends import with_cluster
 from harness import Server, wait_until
 from mock_site import Site
@@ -26,10 +29,10 @@ FIELDS = {"body": {"type": "text"}, "tag": {"type": "keyword"}, "n": {"type": "i
 class Relay:
     """Stands between Manx and OpenSearch. `before` may change a search's JSON, and `after` its answer's."""
 
-    def __init__(self, url):
+    def __init__(self, url, tls=None):
         self.url = url
         self.before = self.after = lambda value: value
-        self.site = Site(self.answer)
+        self.site = Site(self.answer, tls=tls)
 
     def answer(self, request):
         is_search = request.path.endswith("/_search")
@@ -197,6 +200,7 @@ def test_dates_formats_and_orders_of_buckets_are_those_of_the_embedded_engine(no
     asked = [{"date_histogram": weeks | each, "aggs": inner} for each in options]
     asked += [{"terms": {"field": name, "min_doc_count": 0, "order": {"_key": "asc"}}} for name in (*fields, "_routing")]
     asked += [{"terms": {"field": "day", "missing": "05/05/2024", "include": ["01/03/2024", "05/05/2024"]}}]
+    asked += [{"terms": {"field": "done", "min_doc_count": 2, "size": 1, "order": {"_key": "desc"}}}]
     asked += [{"date_range": {"field": "day", "ranges": [{"to": "09/03/2024"}, {"from": "09/03/2024||/M"}]}}]
     with Server(tmp_path / "embedded") as embedded:
         servers = (embedded, node())
@@ -340,6 +344,31 @@ def test_the_prefix_never_shows_and_another_installation_is_apart(node, section)
     replies.append(server.post("/search/_mget", {"docs": [{"_index": "_catalog", "_id": "1"}]}))
     assert [reply.text for reply in replies if prefix[:-1] in reply.text] == []
     assert node(prefix=f"{prefix}more-").get("/search/_all").ok() == {}
+
+
+def test_the_login_goes_over_tls_to_a_trusted_server_only(node, opensearch_server, certificate):
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate.with_name("both.pem"))
+    relay, login = Relay(opensearch_server.url, tls), "Basic " + base64.b64encode(b"manx:hunter2").decode()
+    relay.site.answer = lambda request: relay.answer(request) if request.headers["Authorization"] == login else 401
+    with closing(relay.site):
+        settings = {"url": f"https://127.0.0.1:{relay.site.port}", "username": "manx", "password": "hunter2"}
+        untrusted = search(node(**settings))
+        assert (untrusted.status, "certificate" in untrusted.text, relay.site.requests) == (503, True, [])
+        settings["ca"] = str(certificate)
+        assert len(ids(search(two_folders(node(**settings))).ok())) == 6
+        refused = search(node(**settings | {"password": "other"}))
+        assert (refused.status, "login" in refused.text) == (503, True)
+
+
+def test_the_robot_waits_for_opensearch(node, relay):
+    server = node(url=relay.site.url)
+    create(server)
+    refusals = iter([503] * 3)
+    relay.site.answer = lambda request: (request.path.endswith("_bulk") and next(refusals, None)) or relay.answer(request)
+    step = {"robot": "/search/index", "use": ":original", "index": "docs", "id": "up", "container": "a"}
+    results(server, {"find": step}, ("a.txt", b"text"))
+    assert list(refusals) == [] and ids(search(server, headers=UNRESTRICTED).ok()) == ["up"]
 
 
 def test_a_frozen_opensearch_is_a_time_out_and_a_missing_one_stops_no_start(node, opensearch_server):

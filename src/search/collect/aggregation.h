@@ -32,6 +32,7 @@ struct TermsAggregation {
   std::vector<BucketOrder> order;                  // The last one is by key.
   std::optional<std::vector<SortValue>> included;  // Sorted, as the next is.
   std::vector<SortValue> excluded;
+  std::uint32_t shard_size = 0;  // 0 for the default. The embedded engine is exact, and ignores it.
 };
 
 struct RangeAggregation {

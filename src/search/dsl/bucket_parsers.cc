@@ -177,7 +177,7 @@ Result<TermsAggregation> ParseTermsOptions(const AggregationDraft& draft) {
     } else if (key == "exclude") {
       MANX_ASSIGN(terms.excluded, ParseValueSet(draft, value, key));
     } else if (key == "shard_size") {
-      MANX_TRY(CountOf(value, key));  // It asks for accuracy, and counts are exact.
+      MANX_ASSIGN(terms.shard_size, CountOf(value, key));
     } else {
       return Unsupported(draft.type_name, key);
     }

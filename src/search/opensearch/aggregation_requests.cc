@@ -15,6 +15,8 @@ namespace {
 // By DateUnit.
 constexpr std::array<std::string_view, 8> kUnits{"second", "minute", "hour", "day", "week", "month", "quarter", "year"};
 
+// A shard picks its buckets before `min_doc_count` drops any, so it must pick many more than are wanted.
+constexpr std::uint32_t kShardSizeForCounts = 10'000;
 // The most that OpenSearch takes. It then holds 256 KiB for each bucket, so only the top level asks for it.
 constexpr int kCardinalityPrecision = 40'000;
 
@@ -94,6 +96,9 @@ class RequestWriter {
  private:
   void Write(const Aggregation& plan, const TermsAggregation& terms) {
     Begin("terms", plan, out_).Key("size").Int(std::min<std::int64_t>(terms.size, kBucketsMax + 1));
+    const std::uint32_t shard_size =
+        terms.shard_size == 0 && terms.count_min > 1 ? kShardSizeForCounts : terms.shard_size;
+    if (shard_size > 0) out_.Key("shard_size").Int(std::min<std::int64_t>(shard_size, kBucketsMax + 1));
     if (const VisibleKeys::List* visible = keys_.Of(plan)) {
       out_.Key("min_doc_count").Int(0).Key("include").Raw(visible->json.view());
     } else {
