@@ -119,6 +119,26 @@ def test_a_job_waits_out_an_outage_longer_than_its_lease(farm, postgres, site):
     assert len(gate.site.requests) == 1
 
 
+def test_a_database_that_hangs_counts_as_no_nodes_death(farm, postgres, site):
+    farm.media |= {"lease": "3s", "transfers": 1}
+    farm.section["postgres"]["timeout"] = "2s"
+    node, kept, orphaned = farm.node(), Gate(site), Gate(site)
+    assemblies = [create(node, {"steps": kept.steps}).ok()]
+    answer = kept.caller()
+    doomed = farm.node("encoder")
+    assemblies.append(create(node, {"steps": orphaned.steps}).ok())
+    orphaned.caller()
+    farm.node("encoder")
+    doomed.kill()
+    with postgres.frozen():
+        time.sleep(4)
+    answer_heir = orphaned.caller()
+    assert farm.rows("SELECT deaths FROM media_jobs ORDER BY place") == [["0"], ["1"]]
+    answer(b"words")
+    answer_heir(b"words")
+    assert [ended(node, each)["ok"] for each in assemblies] == ["ASSEMBLY_COMPLETED"] * 2
+
+
 def test_a_bucket_that_hangs_gives_503s_and_acknowledges_nothing(farm, minio):
     farm.section["s3"]["timeout"] = "2s"
     node = farm.node()

@@ -63,7 +63,7 @@ def test_a_node_that_wakes_after_its_upload_has_moved_changes_nothing(farm):
         connection.sendall(b"x" * 1000)
         wait_until(lambda: status_of(heir, status)["bytes_received"] == 1000)
         with frozen(sleeper):
-            # Frozen within a statement, it holds the row for the database's time-out.
+            # Frozen within a transaction, it holds the row for the database's time-out.
             wait_until(lambda: patch(heir, path, 0, b"a" * 2000).status == 204)
             connection.sendall(b"x" * 2000)
         assert connection.recv(12) == b"HTTP/1.1 409"

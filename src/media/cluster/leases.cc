@@ -38,9 +38,11 @@ std::shared_ptr<Lease> Leases::Hold(Lease::Table table, std::string id, std::str
   return lease;
 }
 
-void Leases::NoteOutage() { patient_until_ = std::chrono::steady_clock::now() + span_; }
-
-bool Leases::MayTakeOver() const { return std::chrono::steady_clock::now() > patient_until_.load(); }
+bool Leases::MayTakeOver(std::chrono::steady_clock::time_point asked) {
+  const auto now = std::chrono::steady_clock::now();
+  if (was_away_.exchange(false) || now - asked > span_ / 2) patient_until_ = now + span_;
+  return now > patient_until_;
+}
 
 Status Leases::Renew(Lease::Table table) {
   std::vector<std::shared_ptr<Lease>> leases;

@@ -41,9 +41,10 @@ class Leases {
                               std::function<void()> on_wanted = nullptr);
   void RenewNow() { pacer_.Wake(); }
 
-  // While the database was away nobody could renew, so after it is back holders get one more span.
-  void NoteOutage();
-  [[nodiscard]] bool MayTakeOver() const;
+  // While the database was away or hung nobody could renew, so after it is back holders get one more span.
+  void NoteOutage() { was_away_ = true; }
+  // For one thread, when the database has just answered a call that began at `asked`.
+  bool MayTakeOver(std::chrono::steady_clock::time_point asked);
 
   [[nodiscard]] Duration span() const { return span_; }
 
@@ -52,7 +53,8 @@ class Leases {
 
   postgres::Database& database_;
   const Duration span_;
-  std::atomic<std::chrono::steady_clock::time_point> patient_until_{};
+  std::atomic<bool> was_away_ = false;
+  std::chrono::steady_clock::time_point patient_until_;
   std::mutex mutex_;
   std::vector<std::weak_ptr<Lease>> held_;
   std::optional<postgres::Connection> connection_;  // Beside the pool, so that a busy node keeps its leases.

@@ -11,9 +11,13 @@ std::string Task::Id() const { return DeriveToken(fmt::format("{}/{}/{}", key, s
 
 Result<std::optional<Ticket>> Queue::Claim(const Wish& wish) {
   std::string token = RandomToken();
-  // A task that is due and still has a lease has lost its node, unless the database has only just started.
-  const auto rows =
-      database_.Run(R"sql(
+  const auto asked = std::chrono::steady_clock::now();
+  postgres::Rows rows(nullptr);
+  // In a transaction, or a database that wakes from a hang would still make the claim that this node has given up on.
+  const Status claimed = database_.Transact([&](postgres::Connection& connection) -> Status {
+    // A task that is due and still has a lease has lost its node, unless the database has only just started.
+    MANX_ASSIGN(rows, connection.Run(
+                          R"sql(
       UPDATE media_jobs
       SET deaths = deaths + (lease IS NOT NULL)::int, lease = $1, due = now() + $2 * interval '1 us', progress = 0
       WHERE id = (
@@ -24,14 +28,16 @@ Result<std::optional<Ticket>> Queue::Claim(const Wish& wish) {
           ORDER BY place LIMIT 1 FOR UPDATE SKIP LOCKED) firsts
         ORDER BY place LIMIT 1)
       RETURNING key, lane, what, bytes, deaths)sql",
-                    {token, leases_.span().count(), Value::IntList(wish.lanes), wish.bytes_max,
-                     wish.takes_last_tries ? -1 : static_cast<int>(kDeathsMax) - 1, leases_.MayTakeOver()});
-  if (!rows) return leases_.NoteOutage(), Failure(rows.error());
-  if (rows->empty()) return std::nullopt;
-  Ticket ticket = Hold({std::string(rows->Text(0, 0)), static_cast<QueueLane>(rows->Int(0, 1)),
-                        std::string(rows->Text(0, 2)), static_cast<std::uint64_t>(rows->Int(0, 3))},
+                          {token, leases_.span().count(), Value::IntList(wish.lanes), wish.bytes_max,
+                           wish.takes_last_tries ? -1 : static_cast<int>(kDeathsMax) - 1, leases_.MayTakeOver(asked)}));
+    return {};
+  });
+  if (!claimed) return leases_.NoteOutage(), Failure(claimed.error());
+  if (rows.empty()) return std::nullopt;
+  Ticket ticket = Hold({std::string(rows.Text(0, 0)), static_cast<QueueLane>(rows.Int(0, 1)),
+                        std::string(rows.Text(0, 2)), static_cast<std::uint64_t>(rows.Int(0, 3))},
                        std::move(token));
-  ticket.deaths = static_cast<std::size_t>(rows->Int(0, 4));
+  ticket.deaths = static_cast<std::size_t>(rows.Int(0, 4));
   return ticket;
 }
 

@@ -50,7 +50,7 @@ class Queue {
 
   Queue(postgres::Database& database, Leases& leases) : database_(database), leases_(leases) {}
 
-  // Nothing when no task fits.
+  // Nothing when no task fits. One thread calls it.
   Result<std::optional<Ticket>> Claim(const Wish& wish);
   // Gives it back unharmed, to be claimed after `pause`.
   Status Release(const Ticket& ticket, Duration pause);
