@@ -10,6 +10,7 @@
 #include "experiments/exposures/migrate.h"
 #include "experiments/postgres/migrate.h"
 #include "features/cluster/migrate/migrate.h"
+#include "media/cluster/migrate.h"
 #include "storage/data_folder.h"
 
 namespace manx::app {
@@ -50,6 +51,11 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
   if (database) {
     MANX_TRY(add("access", access::MigrateToPostgres(files, options.data, *database)));
     MANX_TRY(add("flags", experiments::MigrateToPostgres(files, options.data, *database)));
+  }
+  if (cluster.has_s3) {
+    if (!database) return InvalidArgument("cluster.s3 needs cluster.postgres too");
+    MANX_ASSIGN(const auto media, media::Config::Parse(config.root));
+    MANX_TRY(add("media", media::Migrate(media, options.data / "media", files, *database)));
   }
   if (cluster.cql) {
     MANX_ASSIGN(const auto store, features::StoreConfig::Parse(config.root));

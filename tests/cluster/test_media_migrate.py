@@ -1,0 +1,98 @@
+"""manx migrate, from an embedded server's media."""
+
+import json
+import random
+
+from assemblies import (
+    KEEP,
+    call,
+    content,
+    create,
+    ended,
+    expect_uploads,
+    offset_of,
+    patch,
+    quadrants,
+    run,
+    saved,
+    status_of,
+    upload_path,
+)
+from farm import CountingBucket, Gate
+from harness import run_manx, wait_until
+
+PHOTO = ("a.png", saved(quadrants()))
+STEPS = {"small": {"robot": "/image/resize", "width": 40}, "keep": {"robot": "/file/store", "use": "small"}}
+URL = {"public_url": "https://media.example"}
+
+
+def migrate(farm, embedded):
+    (farm.folder / "cluster.yaml").write_text(farm.config())
+    return run_manx("migrate", "--json", "--config", farm.folder / "cluster.yaml", "--data", embedded.data)
+
+
+def counts_of(done):
+    assert done.returncode == 0, done.stderr
+    return {each["what"]: each["arrived"] for each in json.loads(done.stdout)}
+
+
+def files_in(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_the_cluster_goes_on_where_one_machine_was_killed(farm, serve, site, minio):
+    farm.media |= URL
+    embedded, gate, body = serve(json.dumps({"media": farm.media})), Gate(site), random.Random(1).randbytes(17 << 20)
+    login = {"name": "c", "type": "s3", "content": minio.bucket("migrated")}
+    call(embedded, "POST", "/template_credentials", login).ok()
+    export = {"s": {"robot": "/s3/store", "credentials": "c", "path": "a.txt"}}
+    call(embedded, "POST", "/templates", {"name": "t", "template": {"steps": export}}).ok()
+    finished = run(embedded, STEPS, PHOTO, ("empty.txt", b""))
+    uploading = expect_uploads(embedded, KEEP)
+    path = upload_path(embedded, uploading, len(body))
+    assert patch(embedded, path, 0, body[:-1000]).status == 204
+    importing = create(embedded, {"steps": gate.steps}).ok()
+    gate.caller()
+    embedded.kill()
+
+    before = files_in(embedded.data / "media")
+    counts = counts_of(migrate(farm, embedded))
+    names = ("Assemblies that have ended", "Assemblies that are running", "stored files", "media templates")
+    assert [counts[name] for name in names] == [1, 2, 1, 1]
+    objects = farm.objects()
+    assert (counts_of(migrate(farm, embedded)), farm.objects()) == (counts, objects)
+    assert files_in(embedded.data / "media") == before
+
+    node = farm.node()
+    assert status_of(node, finished) == finished
+    assert content(node, finished["results"]["small"][0])
+    assert [content(node, each) for each in finished["uploads"]] == [PHOTO[1], b""]
+    replayed = call(node, "POST", f"/assemblies/{finished['assembly_id']}/replay").ok()
+    assert ended(node, replayed)["results"]["small"][0]["meta"]["width"] == 40
+    assert patch(node, path, offset_of(node, path), body[-1000:]).status == 204
+    assert content(node, ended(node, uploading)["results"][":original"][0]) == body
+    gate.caller()(b"words")
+    assert content(node, ended(node, importing)["results"]["in"][0]) == b"words"
+    ended(node, create(node, {"template_id": "t"}, ("a.txt", b"exported")).ok())
+    assert minio.curl("/migrated/a.txt") == b"exported"
+
+
+def test_a_run_that_the_bucket_cut_short_is_finished_by_the_next(farm, serve, site):
+    embedded, bucket = serve(), CountingBucket(limit=1)
+    statuses = [run(embedded, KEEP, (f"{number}.txt", b"text %d" % number)) for number in range(4)]
+    embedded.stop()
+    room = 3
+
+    def answer(request):
+        return 403 if request.method == "PUT" and len(bucket.objects) >= room else bucket(request)
+
+    farm.section["s3"]["endpoint"] = site(answer).url
+    failed = migrate(farm, embedded)
+    assert (failed.returncode, "S3 answered 403" in failed.stderr) == (1, True), failed.stderr
+    room = 100
+    assert counts_of(migrate(farm, embedded))["stored files"] == 4
+    node = farm.node()
+    for number, status in enumerate(statuses):
+        for file in (status["uploads"][0], status["results"][":original"][0]):
+            assert content(node, file) == b"text %d" % number
+    wait_until(lambda: farm.rows("SELECT count(*) FROM media_trash") == [["0"]])
