@@ -6,7 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import Server, run_manx, wait_until
-from search_reads import KEYED_CONFIG, NDJSON, ON_OPENSEARCH, OPERATOR, UNRESTRICTED, Index, end_user, fault, lines, user
+from search_reads import (
+    KEYED_CONFIG,
+    NDJSON,
+    ON_OPENSEARCH,
+    OPERATOR,
+    UNRESTRICTED,
+    Index,
+    end_user,
+    fault,
+    lines,
+    user,
+)
 
 EVERYTHING = {"match_all": {}}
 ILLEGAL = (400, "illegal_argument_exception")

@@ -51,13 +51,14 @@ def _measure(setting: Setting, manx: ManxOnOpenSearch, size: int) -> Result:
         rounds.append(times)
     outside = [times["total"] - times["opensearch"] for times in rounds]
     parts = ", ".join(f"{name} {duration(statistics.median(times[name] for times in rounds))}" for name in PARTS)
+    cpu, total = statistics.median(times["cpu"] for times in rounds), [times["total"] for times in rounds]
     note = (
-        "one search at a time, and the kinds take turns. Manx's figure is all of its CPU time, with both sockets. "
-        f"By Server-Timing: {parts}, and {duration(statistics.median(outside))} outside the call to OpenSearch."
+        "one search at a time, and the kinds take turns. Manx's figure is the latency outside its call to OpenSearch, "
+        f"by Server-Timing: {parts}. Its CPU time, which also covers the call's own system calls and the reply, is "
+        f"{duration(cpu)}, or {cpu / statistics.median(total):.0%} of the latency."
     )
     work = f"Manx's share on OpenSearch, as a user with {size:,} containers"
-    cpu, total = ([times[name] for times in rounds] for name in ("cpu", "total"))
-    return compare(work, cpu, "the request's latency", total, TARGET, note)
+    return compare(work, outside, "the request's latency", total, TARGET, note)
 
 
 def on_opensearch(setting: Setting) -> list[Result]:
@@ -66,7 +67,9 @@ def on_opensearch(setting: Setting) -> list[Result]:
     peer, folder = setting.sides[1], setting.scratch / "front"
     config = json.dumps({"cluster": {"opensearch": {"url": f"http://127.0.0.1:{peer.server.port}"}}})
     with ExitStack() as stack:
-        manx = ManxOnOpenSearch(stack.enter_context(servers.manx(folder, config, None, setting.options.threads)), folder)
+        manx = ManxOnOpenSearch(
+            stack.enter_context(servers.manx(folder, config, None, setting.options.threads)), folder
+        )
         manx.load(setting.corpus.bulks())
         stack.callback(manx.call, "DELETE", "")
         peer.await_quiet()

@@ -198,7 +198,9 @@ def test_dates_formats_and_orders_of_buckets_are_those_of_the_embedded_engine(no
         "t": {"terms": {"field": "done", "exclude": [False]}},
     }
     asked = [{"date_histogram": weeks | each, "aggs": inner} for each in options]
-    asked += [{"terms": {"field": name, "min_doc_count": 0, "order": {"_key": "asc"}}} for name in (*fields, "_routing")]
+    asked += [
+        {"terms": {"field": name, "min_doc_count": 0, "order": {"_key": "asc"}}} for name in (*fields, "_routing")
+    ]
     asked += [{"terms": {"field": "day", "missing": "05/05/2024", "include": ["01/03/2024", "05/05/2024"]}}]
     asked += [{"terms": {"field": "done", "min_doc_count": 2, "size": 1, "order": {"_key": "desc"}}}]
     asked += [{"date_range": {"field": "day", "ranges": [{"to": "09/03/2024"}, {"from": "09/03/2024||/M"}]}}]
@@ -340,7 +342,10 @@ def test_the_prefix_never_shows_and_another_installation_is_apart(node, section)
     server.request("PUT", "/search/docs/_alias/live").ok()
     paths = ["_search", "_all", "_alias", "_stats", "_cat/indices", "_cluster/health", "live/_doc/a1", "absent/_doc/1"]
     replies = [server.get(f"/search/{path}", UNRESTRICTED) for path in paths]
-    replies += [server.request("PUT", "/search/docs/_create/a1", {}), server.post("/search/docs/_update/no", {"doc": {}})]
+    replies += [
+        server.request("PUT", "/search/docs/_create/a1", {}),
+        server.post("/search/docs/_update/no", {"doc": {}}),
+    ]
     replies.append(server.post("/search/_mget", {"docs": [{"_index": "_catalog", "_id": "1"}]}))
     assert [reply.text for reply in replies if prefix[:-1] in reply.text] == []
     assert node(prefix=f"{prefix}more-").get("/search/_all").ok() == {}
@@ -365,7 +370,9 @@ def test_the_robot_waits_for_opensearch(node, relay):
     server = node(url=relay.site.url)
     create(server)
     refusals = iter([503] * 3)
-    relay.site.answer = lambda request: (request.path.endswith("_bulk") and next(refusals, None)) or relay.answer(request)
+    relay.site.answer = lambda request: (
+        (request.path.endswith("_bulk") and next(refusals, None)) or relay.answer(request)
+    )
     step = {"robot": "/search/index", "use": ":original", "index": "docs", "id": "up", "container": "a"}
     results(server, {"find": step}, ("a.txt", b"text"))
     assert list(refusals) == [] and ids(search(server, headers=UNRESTRICTED).ok()) == ["up"]

@@ -11,7 +11,11 @@ namespace manx::search {
 namespace {
 
 std::size_t StringEnd(std::string_view text, std::size_t start) {
-  return std::min(ClosingQuote(text, start) + 1, text.size());
+  // Documents are mostly long strings, so it jumps from quote to quote. One after an even run of backslashes closes.
+  for (std::size_t at = text.find('"', start + 1); at != std::string_view::npos; at = text.find('"', at + 1)) {
+    if ((at - text.find_last_not_of('\\', at - 1)) % 2 == 1) return at + 1;
+  }
+  return text.size();
 }
 
 std::string_view TakeValue(std::string_view& rest) {
