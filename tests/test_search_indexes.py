@@ -70,6 +70,8 @@ def test_definitions_survive_a_restart_and_a_deleted_index_leaves_no_file(serve,
         server.kill()
     server.restart()
     assert server.get("/search/_all").ok() == described
+    if ON_OPENSEARCH:  # There a restart of Manx is no refresh.
+        server.post("/search/live/_refresh").ok()
     assert server.post("/search/live/_count", {"query": {"term": {"body": "wi-fi"}}}).ok()["count"] == 1
     if ON_OPENSEARCH:
         return
