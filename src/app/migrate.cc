@@ -10,7 +10,7 @@
 #include "experiments/exposures/migrate.h"
 #include "experiments/postgres/migrate.h"
 #include "features/cluster/migrate/migrate.h"
-#include "media/cluster/migrate.h"
+#include "search/copy/migrate.h"
 #include "storage/data_folder.h"
 
 namespace manx::app {
@@ -46,22 +46,24 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
     return {};
   };
   const cluster::Config& cluster = config.cluster;
+  MANX_ASSIGN(const auto search, search::Config::Parse(config.root));
+  if (search.opensearch) {
+    const Status fits = search::copy::CheckMigration(search, files, options.data, options.global_scoring);
+    if (!fits) return Within("search", fits.error());
+  }
   Metrics metrics;
   const auto database = cluster.postgres ? std::make_unique<postgres::Database>(*cluster.postgres, metrics) : nullptr;
   if (database) {
     MANX_TRY(add("access", access::MigrateToPostgres(files, options.data, *database)));
     MANX_TRY(add("flags", experiments::MigrateToPostgres(files, options.data, *database)));
   }
-  if (cluster.has_s3) {
-    if (!database) return InvalidArgument("cluster.s3 needs cluster.postgres too");
-    MANX_ASSIGN(const auto media, media::Config::Parse(config.root));
-    MANX_TRY(add("media", media::Migrate(media, options.data / "media", files, *database)));
-  }
   if (cluster.cql) {
     MANX_ASSIGN(const auto store, features::StoreConfig::Parse(config.root));
     MANX_TRY(add("features", features::Migrate(store, cluster, config.limits, files, options.data)));
     MANX_TRY(add("exposures", experiments::MigrateExposures(*cluster.kafka, files, options.data / "experiments")));
   }
+  if (search.opensearch)
+    MANX_TRY(add("search", search::copy::Migrate(search, files, options.data, options.global_scoring)));
   return report;
 }
 
