@@ -34,6 +34,20 @@ quietly() {
   return 1
 }
 
+# Runs two command lines at once, and fails if either does. The second one's output is shown at the end.
+side_by_side() {
+  local report second status=0
+  report=$(mktemp)
+  # Without job control, a background command would ignore Ctrl-C.
+  env --default-signal=INT,QUIT bash -c "$2" >"$report" 2>&1 &
+  second=$!
+  bash -c "$1" || status=$?
+  wait "$second" || status=$?
+  cat "$report"
+  rm "$report"
+  return "$status"
+}
+
 need_packages() {
   if ! command -v dpkg-query >/dev/null; then
     say "this is not Debian, so nothing is installed; the task needs the equivalents of: $*"

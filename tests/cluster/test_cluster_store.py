@@ -231,12 +231,14 @@ def test_a_key_is_loaded_once_by_each_of_its_replicas(cluster, database, replica
         assert min(loads) > 60 * replicas
 
 
-def test_the_series_that_the_alerts_name_exist(cluster):
-    [group] = yaml.safe_load((ROOT / "deploy/cluster-alerts.yml").read_text())["groups"]
-    with cluster(CONFIG).running() as nodes:
+def test_the_series_that_the_alerts_name_exist(cluster, backends):
+    groups = yaml.safe_load((ROOT / "deploy/cluster-alerts.yml").read_text())["groups"]
+    nodes = cluster(CONFIG)
+    nodes.config["cluster"] |= backends.section("postgres", "opensearch")
+    with nodes.running():
         nodes.await_readers()
         text = nodes.nodes[0].get("/metrics").text
-    for rule in group["rules"]:
+    for rule in (rule for group in groups for rule in group["rules"]):
         assert f"\n{re.search('manx_[a-z_]+', rule['expr'])[0]}" in text
 
 
