@@ -37,6 +37,7 @@ def test_a_running_server_and_an_absent_database_are_named(serve, tmp_path, clos
     postgres = f"postgres: 'postgresql://ann:hush-hush@127.0.0.1:{closed_port}/manx'"
     assert "is locked" in migrate(tmp_path, postgres, server.data)
     server.stop()
+    assert "needs cluster.postgres" in migrate(tmp_path, "s3: {bucket: files, key: k, secret: s}", server.data)
     failure = migrate(tmp_path, postgres, server.data)
     assert "PostgreSQL" in failure
     assert "hush-hush" not in failure

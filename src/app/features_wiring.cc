@@ -96,10 +96,6 @@ class Features final : public FeatureService {
 
   Status Open(const std::filesystem::path& data) override {
     const Settings settings = std::move(first_settings_);
-    if (node_ && !storage::MachineFiles().List(data / "streams").value_or(std::vector<std::string>()).empty())
-      LogWarning(
-          "the data folder holds the events of an embedded store, which a cluster does not read; `manx migrate` copies "
-          "them");
     if (!store_) {
       MANX_ASSIGN(store_, features::Store::Create(context_, data));
     }

@@ -10,6 +10,7 @@
 #include "experiments/exposures/migrate.h"
 #include "experiments/postgres/migrate.h"
 #include "features/cluster/migrate/migrate.h"
+#include "media/cluster/migrate.h"
 #include "search/copy/migrate.h"
 #include "storage/data_folder.h"
 
@@ -46,6 +47,9 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
     return {};
   };
   const cluster::Config& cluster = config.cluster;
+  if (cluster.has_s3 && !cluster.postgres)
+    return InvalidArgument("media's Assemblies go to PostgreSQL, so cluster.s3 needs cluster.postgres too");
+  MANX_ASSIGN(const auto media, media::Config::Parse(config.root));
   MANX_ASSIGN(const auto search, search::Config::Parse(config.root));
   if (search.opensearch) {
     const Status fits = search::copy::CheckMigration(search, files, options.data, options.global_scoring);
@@ -64,6 +68,7 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
   }
   if (search.opensearch)
     MANX_TRY(add("search", search::copy::Migrate(search, files, options.data, options.global_scoring)));
+  if (media.bucket) MANX_TRY(add("media", media::Migrate(media, options.data / "media", files, *database)));
   return report;
 }
 

@@ -17,6 +17,7 @@
 #include "app/reloader.h"
 #include "app/search_wiring.h"
 #include "app/signals.h"
+#include "app/unread_data.h"
 #include "base/logging.h"
 #include "base/threads.h"
 #include "experiments/service.h"
@@ -79,6 +80,7 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(auto media_config, media::Config::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
+  WarnOfUnreadData(config.cluster, options.data);
   // A node that answers no request follows neither flags nor grants, and so holds up no change of them.
   postgres::Database* const followed = options.roles.serve ? database.get() : nullptr;
   const auto live_features = LiveFeaturesOf(*features, clock);
