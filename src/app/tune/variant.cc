@@ -30,7 +30,7 @@ std::string WithoutField(RawValue mapping, const std::string& prefix, const std:
       if (IsWithin(path, field)) {
         children = RawValue(children).With(name, "");
       } else if (IsWithin(field, path)) {
-        children = RawValue(children).With(name, WithoutField(child, path + '.', field));
+        children = RawValue(children).With(name, WithoutField(child, fmt::format("{}.", path), field));
       }
     }
     kept = RawValue(kept).With(part, children == "{}" ? "" : children);
