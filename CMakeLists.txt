@@ -7,7 +7,7 @@ include(cmake/folders.cmake)
 
 # Imports point one way: a folder may use only the folders that it names here.
 manx_folder(base USES fmt::fmt tl::expected Threads::Threads simdjson::simdjson yaml-cpp cctz PkgConfig::hwy)
-manx_folder(net USES manx_base Boost::headers ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto PkgConfig::nghttp2
+manx_folder(net USES manx_base Boost::headers ZLIB::ZLIB CURL::libcurl OpenSSL::SSL PkgConfig::nghttp2
                      PkgConfig::protobuf)
 manx_folder(storage USES manx_base PkgConfig::rocksdb)
 manx_folder(kafka USES manx_base PkgConfig::rdkafka)

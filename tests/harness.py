@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import socket
+import ssl
 import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -81,6 +82,7 @@ class Server:
         env: Mapping[str, str] | None = None,
         wrapper: Sequence[str] = (),
         fixed_port: int = 0,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
@@ -92,6 +94,7 @@ class Server:
         self.env = dict(env or {})
         self.wrapper = list(wrapper)
         self.fixed_port = fixed_port
+        self.tls = tls  # For a configuration with `tls`.
         self.headers: dict[str, str] = {}  # For every request.
         self.log_name = "manx.log"
         self.port = 0
@@ -105,7 +108,7 @@ class Server:
 
     @property
     def url(self) -> str:
-        return f"http://127.0.0.1:{self.port}"
+        return f"{'https' if self.tls else 'http'}://127.0.0.1:{self.port}"
 
     @property
     def grpc_port(self) -> int:
@@ -157,7 +160,7 @@ class Server:
     def _is_ready(self) -> bool:
         if self.process.poll() is not None:
             raise RuntimeError(f"manx exited with {self.process.returncode}:\n{self.log}")
-        listening = re.search(r"listening on http://\S+:(\d+)\D", self.log)
+        listening = re.search(r"listening on https?://\S+:(\d+)\D", self.log)
         if not listening:
             return False
         self.port = int(listening[1])
@@ -185,10 +188,13 @@ class Server:
         return self.start()
 
     def connect(self) -> http.client.HTTPConnection:
+        if self.tls:
+            return http.client.HTTPSConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS, context=self.tls)
         return http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
 
     def socket(self) -> socket.socket:
-        return socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_SECONDS)
+        plain = socket.create_connection(("127.0.0.1", self.port), timeout=PATIENCE_SECONDS)
+        return self.tls.wrap_socket(plain, server_hostname="127.0.0.1") if self.tls else plain
 
     def request(self, method: str, path: str, body: Any = None, headers: Mapping[str, str] | None = None) -> Reply:
         """One request on a connection of its own. A dict or a list is sent as JSON, text as UTF-8."""

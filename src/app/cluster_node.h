@@ -14,13 +14,13 @@ namespace manx::app {
 struct ClusterNode {
   ClusterNode(const Config& file, std::size_t threads, Metrics& metrics)
       : config(file.cluster),
-        peers(metrics),
+        peers(file.tls.has_value(), metrics),
         shares("shares", threads, file.limits.queued_max, metrics),
         rows("rows", threads, file.limits.queued_max, metrics) {}
 
   // The rest of the section holds until a restart.
   void TakePeers(const cluster::Config& reloaded) {
-    if (config.peers.empty()) config.secret = reloaded.secret;
+    config.secret = reloaded.secret;
     config.peers = reloaded.peers;
     config.replicas = reloaded.replicas;
     peers.Configure(config);

@@ -12,12 +12,13 @@ Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
   MANX_ASSIGN(const ConfigNode root, file ? ConfigNode::Load(*file) : ConfigNode::Parse("", "defaults"));
   MANX_TRY(root.AllowKeys({"keys", "jwt", "cors_origins", "limits", "disk_free_min", "memory", "streams", "views",
                            "entities", "feature_services", "rankers", "feeds", "experiments", "access", "search",
-                           "media", "telemetry", "cluster"}));
+                           "media", "telemetry", "cluster", "tls"}));
   MANX_ASSIGN(const Limits limits, ParseLimits(root["limits"]));
   MANX_ASSIGN(net::Gate gate, net::Gate::Parse(root));
   MANX_ASSIGN(auto telemetry, net::TelemetryConfig::Parse(root["telemetry"]));
   MANX_ASSIGN(auto cluster, cluster::Config::Parse(root));
-  return Config{root, limits, std::move(gate), std::move(telemetry), std::move(cluster)};
+  MANX_ASSIGN(auto tls, net::TlsIdentity::Load(root["tls"]));
+  return Config{root, limits, std::move(gate), std::move(telemetry), std::move(cluster), std::move(tls)};
 }
 
 Status CheckConfig(const std::filesystem::path& file) {

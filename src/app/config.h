@@ -9,6 +9,7 @@
 #include "cluster/config.h"
 #include "net/gate.h"
 #include "net/telemetry/config.h"
+#include "net/tls.h"
 
 namespace manx::app {
 
@@ -19,6 +20,7 @@ struct Config {
   net::Gate gate;
   net::TelemetryConfig telemetry;
   cluster::Config cluster;
+  std::optional<net::TlsIdentity> tls;
 };
 
 // Without a file, everything has its default.

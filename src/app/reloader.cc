@@ -26,15 +26,39 @@ bool Same(const ConfigNode& a, const ConfigNode& b) {
 
 }  // namespace
 
-Reloader::Reloader(std::optional<std::filesystem::path> file, ConfigNode first, FeatureService& features,
+Reloader::Reloader(std::optional<std::filesystem::path> file, Config first, FeatureService& features,
                    experiments::Service& experiments, Metrics& metrics)
     : file_(std::move(file)),
       first_(std::move(first)),
       features_(features),
       experiments_(experiments),
+      metrics_(metrics),
       accepted_(metrics.GetCounter("manx_reloads_total", kReloadsHelp, {{"outcome", "accepted"}})),
       refused_(metrics.GetCounter("manx_reloads_total", kReloadsHelp, {{"outcome", "refused"}})),
-      thread_("reload", 1, kQueuedMax, metrics) {}
+      thread_("reload", 1, kQueuedMax, metrics) {
+  ReportExpiry();
+}
+
+void Reloader::ReportExpiry() {
+  if (!first_.tls) return;
+  metrics_.GetGauge("manx_tls_certificate_expiry_seconds", "When the certificate expires, since the Unix epoch.")
+      .Set(std::chrono::floor<std::chrono::seconds>(first_.tls->expiry()).time_since_epoch().count());
+}
+
+// To turn keys or TLS on or off waits for a restart: where the server listens, and who can reach it, depends on them.
+std::vector<std::string> Reloader::TakeCredentials(const Config& config) {
+  std::vector<std::string> waiting;
+  if (first_.gate.has_keys() == config.gate.has_keys()) {
+    first_.gate.TakeCredentials(config.gate);
+  } else {
+    waiting.emplace_back("keys");
+    if (!Same(first_.root["jwt"], config.root["jwt"])) waiting.emplace_back("jwt");
+  }
+  if (first_.tls && config.tls) first_.tls->Take(*config.tls);
+  if (first_.tls.has_value() != config.tls.has_value()) waiting.emplace_back("tls");
+  ReportExpiry();
+  return waiting;
+}
 
 Result<std::vector<std::string>> Reloader::Reload() {
   if (!file_) return InvalidArgument("this server was started without --config, so there is no file to read again");
@@ -52,18 +76,18 @@ Result<std::vector<std::string>> Reloader::Reload() {
     return InvalidArgument("{}", reloaded.error().message);
   }
   experiments_.Reload(std::move(*experiments));
-  std::vector<std::string> waiting;
-  for (const char* section : {"keys", "jwt", "cors_origins", "limits", "access", "search", "media", "telemetry"}) {
-    if (!Same(first_[section], config->root[section])) waiting.emplace_back(section);
+  std::vector<std::string> waiting = TakeCredentials(*config);
+  for (const char* section : {"cors_origins", "limits", "access", "search", "media", "telemetry"}) {
+    if (!Same(first_.root[section], config->root[section])) waiting.emplace_back(section);
   }
   // The feature store has taken it over, but the other services have not.
-  if (!Same(first_["disk_free_min"], config->root["disk_free_min"])) waiting.emplace_back("disk_free_min");
+  if (!Same(first_.root["disk_free_min"], config->root["disk_free_min"])) waiting.emplace_back("disk_free_min");
   for (const std::string_view key : experiments::Config::kKeysReadOnce) {
-    if (!Same(first_["experiments"][key], config->root["experiments"][key]))
+    if (!Same(first_.root["experiments"][key], config->root["experiments"][key]))
       waiting.push_back(fmt::format("experiments.{}", key));
   }
-  for (const char* key : {"key", "staleness", "lag_max", "kafka", "cql", "postgres", "opensearch", "s3"}) {
-    if (!Same(first_["cluster"][key], config->root["cluster"][key])) waiting.push_back(fmt::format("cluster.{}", key));
+  for (const char* key : {"staleness", "lag_max", "kafka", "cql", "postgres", "opensearch", "s3"}) {
+    if (!Same(first_.root["cluster"][key], config->root["cluster"][key])) waiting.push_back(fmt::format("cluster.{}", key));
   }
   return waiting;
 }

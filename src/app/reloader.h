@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "app/config.h"
 #include "app/features_wiring.h"
 #include "base/work_pool.h"
 #include "experiments/service.h"
@@ -16,7 +17,7 @@ namespace manx::app {
 class Reloader {
  public:
   // `first` is what the server started with. The services must outlive this object.
-  Reloader(std::optional<std::filesystem::path> file, ConfigNode first, FeatureService& features,
+  Reloader(std::optional<std::filesystem::path> file, Config first, FeatureService& features,
            experiments::Service& experiments, Metrics& metrics);
 
   // POST /admin/reload.
@@ -30,11 +31,14 @@ class Reloader {
   // Gives the sections that changed and take effect only at a restart.
   Result<std::vector<std::string>> Reload();
   Result<std::vector<std::string>> ReloadAndLog();
+  std::vector<std::string> TakeCredentials(const Config& config);
+  void ReportExpiry();
 
   const std::optional<std::filesystem::path> file_;
-  const ConfigNode first_;
+  Config first_;  // The server shares its credentials and its certificate.
   FeatureService& features_;
   experiments::Service& experiments_;
+  Metrics& metrics_;
   Counter& accepted_;
   Counter& refused_;
   WorkPool thread_;

@@ -116,16 +116,17 @@ Status Serve(const ServeOptions& options) {
     AddConsoleRoutes(router);
     grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);
   }
-  Reloader reloader(options.config, config.root, *features, *experiments, metrics);
+  Reloader reloader(options.config, config, *features, *experiments, metrics);
   reloader.AddRoute(router);
   const net::ServerOptions server_options{.listen = options.listen,
                                           .threads = options.threads,
                                           .limits = config.limits,
                                           .gate = config.gate,
                                           .grpc_listen = options.grpc_listen,
-                                          .telemetry = config.telemetry};
+                                          .telemetry = config.telemetry,
+.tls = config.tls};
   MANX_ASSIGN(server, net::Server::Start(server_options, std::move(router), metrics, std::move(grpc_methods)));
-  LogInfo("listening on http://{}", server->address().Text());
+  LogInfo("listening on {}://{}", config.tls ? "https" : "http", server->address().Text());
   if (const auto& address = server->grpc_address()) LogInfo("listening on grpc://{}", address->Text());
 
   const auto open = [&]() -> Status {

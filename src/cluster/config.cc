@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "net/keys.h"
 #include "net/resolve.h"
 #include "net/syntax.h"
 
@@ -53,14 +54,13 @@ Result<Topics> ParseTopics(const ConfigNode& node, const Config& config, const C
 
 Result<std::string> ParseSecret(const ConfigNode& named, const ConfigNode& root) {
   MANX_ASSIGN(const std::string name, named.present() ? named.Text() : "");
-  MANX_ASSIGN(const auto keys, root["keys"].Entries());
-  for (const ConfigNode& key : keys) {
-    MANX_ASSIGN(const auto scopes, key["scopes"].Items());
-    const bool reads = std::ranges::any_of(scopes, [](const ConfigNode& scope) { return scope.Text() == "read"; });
-    if (reads && (name.empty() || key.key() == name)) return key["secret"].Text();
+  MANX_ASSIGN(const auto keys, net::ParseKeys(root["keys"]));
+  for (const net::Key& key : keys) {
+    if ((key.scopes & net::BitOf(net::Scope::kRead)) == 0 || (!name.empty() && key.name != name)) continue;
+    if (!key.rate) return key.secret;
   }
   if (keys.empty() && name.empty()) return "";
-  return named.Invalid("peers call each other with one of `keys` that has the scope read, and there is no such key");
+  return named.Invalid("peers call each other with one of `keys` that has the scope read and no rate, and there is no such key");
 }
 
 Status ParseSpan(const ConfigNode& node, Duration least, Duration& span) {

@@ -20,8 +20,9 @@ constexpr auto kCallTimeout = std::chrono::seconds(30);
 
 }  // namespace
 
-Peers::Peers(Metrics& metrics)
-    : identity_(fmt::format("{:016x}", SplitMix(ProcessSeed()).Next())),
+Peers::Peers(bool over_tls, Metrics& metrics)
+    : over_tls_(over_tls),
+identity_(fmt::format("{:016x}", SplitMix(ProcessSeed()).Next())),
       live_(metrics.GetGauge("manx_peers", "Serving nodes that answer, this one included.")),
       failures_(metrics.GetCounter("manx_peer_failures_total", "Shares that this node took over from a peer.")),
       placement_(std::make_shared<const Placement>(std::vector<Placement::Node>(), 1)) {}
@@ -45,23 +46,30 @@ net::PendingPost Peers::Post(const std::string& address, std::string_view path, 
   net::Pairs headers{{"Content-Type", "application/octet-stream"}};
   if (const auto config = config_.load(); !config->secret.empty())
     headers.emplace_back("Authorization", "Bearer " + config->secret);
-  return {fmt::format("http://{}{}", address, path), headers, std::move(body), timeout};
+  std::string origin = "http://" + address;
+  if (over_tls_) {
+    const auto names = names_.load();
+    origin = "https://" + (names->contains(address) ? names->at(address) : address);
+  }
+  return {origin.append(path), address, headers, std::move(body), timeout};
 }
 
 void Peers::Ask() {
-  std::set<std::string> addresses;
+  Names names;
   for (const auto config = config_.load(); const net::Address& name : config->peers) {
     std::vector<net::Address>& known = resolved_[name.Text()];
     complaint_.Note(net::Resolve(name).map([&](std::vector<net::Address> found) { known = std::move(found); }));
-    for (const net::Address& address : known) addresses.insert(address.Text());
+    for (const net::Address& address : known) names.emplace(address.Text(), name.Text());
   }
+  names_ = std::make_shared<const Names>(names);
   std::vector<net::PendingPost> calls;
-  calls.reserve(addresses.size());
-  for (const std::string& address : addresses) calls.push_back(Post(address, kIdentityPath, {}, kAskTimeout));
+  calls.reserve(names.size());
+  for (const auto& [address, name] : names) calls.push_back(Post(address, kIdentityPath, {}, kAskTimeout));
   std::vector<Placement::Node> nodes;
   std::set<std::string> identities;
-  for (auto call = calls.begin(); const std::string& address : addresses) {
+  for (auto call = calls.begin(); const auto& [address, name] : names) {
     const Result<net::HttpReply> reply = call++->Wait();
+    if (!reply && reply.error().code == ErrorCode::kForbidden) complaint_.Note(Within(name, reply.error()));
     if (!reply) continue;
     if (reply->status == 401 || reply->status == 403)
       complaint_.Note(InvalidArgument("{} refuses this node's key", address));

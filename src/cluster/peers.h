@@ -20,7 +20,8 @@ namespace manx::cluster {
 
 class Peers {
  public:
-  explicit Peers(Metrics& metrics);
+  // With TLS, a peer's certificate must be for its name in `cluster.peers`.
+  Peers(bool over_tls, Metrics& metrics);
 
   // The first call starts the asking.
   void Configure(const Config& config);
@@ -49,11 +50,15 @@ class Peers {
   void Ask();
   void Place(std::vector<Placement::Node> nodes);
 
+  using Names = std::map<std::string, std::string>;  // As the file has them, by address.
+
+  const bool over_tls_;
   const std::string identity_;
   Gauge& live_;
   Counter& failures_;
   std::atomic<std::shared_ptr<const Config>> config_;
   std::atomic<std::shared_ptr<const Placement>> placement_;
+  std::atomic<std::shared_ptr<const Names>> names_;
   std::atomic<std::uint64_t> salt_ = 0;
   std::map<std::string, std::vector<net::Address>> resolved_;  // The thread's own. It outlasts a failure of DNS.
   Complaint complaint_{"cluster.peers"};

@@ -35,7 +35,10 @@ Connection::Connection(Site& site, Shard& shard, int descriptor, bool from_loopb
       socket_(shard.loop(), descriptor),
       may_compress_(!from_loopback || site.options.gzip_on_loopback),
       parser_(limits_.header_bytes_max),
-      linger_max_(limits_.body_timeout) {}
+      linger_max_(limits_.body_timeout) {
+  if (const auto& tls = site.options.tls)
+    socket_.Encrypt(std::make_unique<TlsSession>(*tls, TlsSession::Protocol::kHttp1, descriptor));
+}
 
 void Connection::Start() {
   Enter(State::kIdle, limits_.header_timeout);
@@ -137,7 +140,7 @@ void Connection::BeginBody() {
       // A client that gets no word sends its body after a while; only half a word would do harm.
       constexpr std::string_view kContinue = "HTTP/1.1 100 Continue\r\n\r\n";
       const auto sent = socket_.Write(kContinue);
-      if (sent != 0 && sent != kContinue.size()) return Close();
+      if ((sent != 0 || socket_.is_encrypted()) && sent != kContinue.size()) return Close();
     }
   }
   ReadBody();

@@ -21,6 +21,7 @@
 #include "base/check.h"
 #include "base/logging.h"
 #include "base/threads.h"
+#include "net/tls.h"
 
 namespace manx::net {
 namespace {
@@ -147,22 +148,33 @@ struct Socket::State {
     room = into;
     reader = std::move(owner);
     if (descriptor.number() < 0) return End(reader, room ? std::optional<std::size_t>(0) : std::nullopt);
-    WatchFor(watched | EPOLLIN);
+    if (tls && tls->has_unread()) return Decrypt();
+    WatchFor(watched | reader_needs);
   }
 
   void OnEvents(std::uint32_t events) {
     constexpr std::uint32_t kFailed = EPOLLERR | EPOLLHUP;
-    const bool writable = writer && (events & (EPOLLOUT | kFailed)) != 0;
-    const bool readable = reader && (events & (EPOLLIN | kFailed)) != 0;
+    const bool writable = writer && (events & (writer_needs | kFailed)) != 0;
+    const bool readable = reader && (events & (reader_needs | kFailed)) != 0;
     if (writable) End(writer, std::nullopt);
+    if (readable && tls) return Decrypt();
     if (readable) return room ? Receive() : End(reader, std::nullopt);
-    WatchFor((reader ? EPOLLIN : std::uint32_t{0}) | (writer ? EPOLLOUT : std::uint32_t{0}));
+    WatchForWaiters();
   }
+
+  void WatchForWaiters() { WatchFor((reader ? reader_needs : 0) | (writer ? writer_needs : 0)); }
 
   void Receive() {
     const ssize_t bytes = recv(descriptor.number(), room->data(), room->size(), MSG_DONTWAIT);
     if (bytes < 0 && (errno == EAGAIN || errno == EINTR)) return;
     End(reader, static_cast<std::size_t>(std::max<ssize_t>(bytes, 0)));
+  }
+
+  void Decrypt() {
+    if (!room) return End(reader, std::nullopt);
+    const TlsSession::Step step = tls->Read(*room);
+    reader_needs = step.need == TlsSession::Need::kWritable ? EPOLLOUT : EPOLLIN;
+    step.need == TlsSession::Need::kNothing ? End(reader, step.bytes) : WatchForWaiters();
   }
 
   void End(std::shared_ptr<Owner>& owner, std::optional<std::size_t> bytes_read) {
@@ -185,6 +197,10 @@ struct Socket::State {
   EventLoop::State& loop;
   Descriptor descriptor;
   std::uint32_t watched = EPOLLIN;
+  std::unique_ptr<TlsSession> tls;
+  // A handshake may have to write for a reader, and to read for a writer.
+  std::uint32_t reader_needs = EPOLLIN;
+  std::uint32_t writer_needs = EPOLLOUT;
   std::shared_ptr<Owner> reader;
   std::optional<std::span<char>> room;  // Absent when the reader only waits.
   std::shared_ptr<Owner> writer;
@@ -248,6 +264,10 @@ Socket::Socket(EventLoop& loop, int descriptor) : state_(std::make_unique<State>
 
 Socket::~Socket() = default;
 
+void Socket::Encrypt(std::unique_ptr<TlsSession> session) { state_->tls = std::move(session); }
+
+bool Socket::is_encrypted() const { return state_->tls != nullptr; }
+
 void Socket::Read(std::span<char> room, std::shared_ptr<Owner> owner) { state_->AwaitInput(room, std::move(owner)); }
 
 void Socket::AwaitReadable(std::shared_ptr<Owner> owner) { state_->AwaitInput(std::nullopt, std::move(owner)); }
@@ -255,12 +275,17 @@ void Socket::AwaitReadable(std::shared_ptr<Owner> owner) { state_->AwaitInput(st
 void Socket::AwaitWritable(std::shared_ptr<Owner> owner) {
   state_->writer = std::move(owner);
   if (state_->descriptor.number() < 0) return state_->End(state_->writer, std::nullopt);
-  state_->WatchFor(state_->watched | EPOLLOUT);
+  state_->WatchFor(state_->watched | state_->writer_needs);
 }
 
 void Socket::Cancel() { state_->Cancel(); }
 
 std::optional<std::size_t> Socket::Write(std::string_view first, std::string_view second) {
+  if (state_->tls) {
+    const TlsSession::Step step = state_->tls->Write(first, second);
+    state_->writer_needs = step.need == TlsSession::Need::kReadable ? EPOLLIN : EPOLLOUT;
+    return step.ended ? std::nullopt : std::optional(step.bytes);
+  }
   std::array<iovec, 2> parts{
       {{const_cast<char*>(first.data()), first.size()}, {const_cast<char*>(second.data()), second.size()}}};
   const msghdr message{.msg_iov = parts.data(), .msg_iovlen = parts.size()};
@@ -273,9 +298,14 @@ std::optional<std::size_t> Socket::Write(std::string_view first, std::string_vie
   return std::nullopt;
 }
 
-void Socket::EndWrites() { shutdown(state_->descriptor.number(), SHUT_WR); }
+void Socket::EndWrites() {
+  if (state_->tls) state_->tls->Finish();
+  shutdown(state_->descriptor.number(), SHUT_WR);
+}
 
 void Socket::Close() {
+  // The session goes now, since it knows the descriptor's number, which another socket may get.
+  if (const auto tls = std::move(state_->tls)) tls->Finish();
   state_->Cancel();
   state_->Close();
 }

@@ -14,6 +14,8 @@
 
 namespace manx::net {
 
+class TlsSession;
+
 class EventLoop {
  public:
   // Starts the thread.
@@ -55,13 +57,17 @@ class Socket {
   Socket(EventLoop& loop, int descriptor);
   ~Socket();
 
+  // Call it first. From then on a Write() must begin with the bytes that the last one did not take.
+  void Encrypt(std::unique_ptr<TlsSession> session);
+  [[nodiscard]] bool is_encrypted() const;
+
   void Read(std::span<char> room, std::shared_ptr<Owner> owner);
   void AwaitReadable(std::shared_ptr<Owner> owner);
   void AwaitWritable(std::shared_ptr<Owner> owner);
   // Ends the wait without a call. Bytes that a Read() had already taken are lost.
   void Cancel();
 
-  // Sends as much of the two as the kernel takes, in one system call. Gives nullopt when the peer has gone.
+  // Sends as much of the two as the kernel takes at once. Gives nullopt when the peer has gone.
   std::optional<std::size_t> Write(std::string_view first, std::string_view second = {});
   void EndWrites();
 

@@ -1,29 +1,18 @@
 #include "net/gate.h"
 
-#include <openssl/crypto.h>
-
 #include <algorithm>
-#include <array>
+#include <atomic>
 
+#include "base/check.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "net/base64.h"
+#include "net/jwt.h"
+#include "net/keys.h"
 #include "net/syntax.h"
 
 namespace manx::net {
 namespace {
-
-constexpr std::array<std::string_view, 4> kScopeNames{"open", "read", "write", "admin"};
-
-constexpr unsigned BitOf(Scope scope) { return 1U << static_cast<unsigned>(scope); }
-
-Result<Scope> ParseScope(const ConfigNode& node) {
-  MANX_ASSIGN(const std::string name, node.Text());
-  const auto* found = std::find(kScopeNames.begin() + 1, kScopeNames.end(), name);
-  if (found != kScopeNames.end()) return static_cast<Scope>(found - kScopeNames.begin());
-  const std::vector<std::string> known(kScopeNames.begin() + 1, kScopeNames.end());
-  return node.Invalid("unknown scope {}{}", Quote(name), Suggest(name, known));
-}
 
 // In the form that browsers send: no final slash, and no port that the scheme implies.
 Result<std::string> ParseOrigin(const ConfigNode& node) {
@@ -65,44 +54,77 @@ Refusal Unauthenticated(std::string message) {
           {{"WWW-Authenticate", "Bearer realm=\"manx\""}, {"WWW-Authenticate", "Basic realm=\"manx\""}}};
 }
 
+std::optional<Refusal> CheckJwt(const JwtVerifier& jwt, Request& request, std::string_view token, bool admits_end_users) {
+  request.scopes = 0;
+  // The machine's time, since tokens are made by others, who know nothing of --now.
+  auto user = jwt.UserOf(token, Clock::MachineTime());
+  // No Basic challenge here: a browser would answer it by asking its user for a password.
+  if (!user)
+    return Refusal{401, user.error().message, {{"WWW-Authenticate", R"(Bearer realm="manx", error="invalid_token")"}}};
+  if (!admits_end_users)
+    return Refusal{403, "a user's JWT only reads protected indexes and their feeds; this route needs a key"};
+  request.end_user = std::move(*user);
+  return std::nullopt;
+}
+
+std::optional<Refusal> CheckRate(const Key& key) {
+  const auto early = key.rate ? key.rate->Admit(std::chrono::steady_clock::now()) : RateLimit::Nanos();
+  if (early.count() == 0) return std::nullopt;
+  return Refusal{429,
+                 fmt::format("the key {} sends requests faster than its `rate`; try again", Quote(key.name)),
+                 {{"Retry-After", std::to_string(std::chrono::ceil<std::chrono::seconds>(early).count())}}};
+}
+
 }  // namespace
 
+struct Gate::Credentials {
+  std::vector<Key> keys;
+  std::optional<JwtVerifier> jwt;
+};
+
+struct Gate::Shared {
+  void Set(Credentials newer) {
+    const auto made = std::make_shared<const Credentials>(std::move(newer));
+    current = made;
+    address = made.get();
+  }
+
+  std::atomic<std::shared_ptr<const Credentials>> current;
+  std::atomic<const Credentials*> address;  // To load this writes nothing that the loops share.
+};
+
+Gate::Gate() : shared_(std::make_shared<Shared>()) { shared_->Set({}); }
+
+const Gate::Credentials& Gate::credentials() const {
+  thread_local std::shared_ptr<const Credentials> held;
+  if (held.get() != shared_->address) held = shared_->current;
+  return *held;
+}
+
+void Gate::TakeCredentials(const Gate& newer) {
+  MANX_CHECK(has_keys_ == newer.has_keys_);
+  Credentials taken = newer.credentials();
+  for (const Key& old : credentials().keys) {
+    const auto key = std::ranges::find(taken.keys, old.name, &Key::name);
+    if (key != taken.keys.end() && key->rate && old.rate && key->rate->HasSettingsOf(*old.rate)) key->rate = old.rate;
+  }
+  shared_->Set(std::move(taken));
+}
+
 Result<Gate> Gate::Parse(const ConfigNode& root) {
-  Gate gate;
-  MANX_ASSIGN(const auto keys, root["keys"].Entries());
-  for (const ConfigNode& node : keys) {
-    MANX_ASSIGN(Key key, ParseKey(node));
-    if (const Key* twin = gate.FindKey(key.secret)) {
-      return node["secret"].Invalid("the key {} has the same secret; give each its own", Quote(twin->name));
-    }
-    gate.keys_.push_back(std::move(key));
-  }
+  Credentials credentials;
+  MANX_ASSIGN(credentials.keys, ParseKeys(root["keys"]));
   if (root["jwt"].present()) {
-    MANX_ASSIGN(gate.jwt_, JwtVerifier::Parse(root["jwt"]));
+    MANX_ASSIGN(credentials.jwt, JwtVerifier::Parse(root["jwt"]));
   }
+  Gate gate;
+  gate.has_keys_ = !credentials.keys.empty();
+  gate.shared_->Set(std::move(credentials));
   MANX_ASSIGN(const auto origins, root["cors_origins"].Items());
   for (const ConfigNode& node : origins) {
     MANX_ASSIGN(gate.origins_.emplace_back(), ParseOrigin(node));
   }
   return gate;
-}
-
-Result<Gate::Key> Gate::ParseKey(const ConfigNode& node) {
-  MANX_TRY(node.AllowKeys({"secret", "scopes"}));
-  MANX_ASSIGN(const std::string secret, node["secret"].Text());
-  // A secret read from a file tends to bring a final line feed, which no header can carry.
-  Key key{node.key(), std::string(Trim(secret))};
-  if (key.secret.empty()) return node["secret"].Invalid("the secret is empty");
-  if (std::ranges::any_of(key.secret, [](unsigned char byte) { return byte < ' ' || byte == 0x7F; })) {
-    return node["secret"].Invalid("the secret holds a line break or control character, which a header cannot carry");
-  }
-  MANX_ASSIGN(const auto scopes, node["scopes"].Items());
-  if (scopes.empty()) return node["scopes"].Invalid("list at least one of read, write and admin");
-  for (const ConfigNode& scope : scopes) {
-    MANX_ASSIGN(const Scope parsed, ParseScope(scope));
-    key.scopes |= BitOf(parsed);
-  }
-  return key;
 }
 
 std::optional<Refusal> Gate::Check(Request& request, std::optional<Scope> scope, bool admits_end_users) const {
@@ -112,17 +134,16 @@ std::optional<Refusal> Gate::Check(Request& request, std::optional<Scope> scope,
   }
   if (scope == Scope::kOpen) return std::nullopt;
 
-  std::string_view credentials = request.Header("Authorization");
-  const std::string_view scheme = TakeUntil(credentials, ' ');
-  credentials = Trim(credentials);
+  const auto& [keys, jwt] = credentials();
+  std::string_view sent = request.Header("Authorization");
+  const std::string_view scheme = TakeUntil(sent, ' ');
+  sent = Trim(sent);
   const bool basic = EqualsIgnoringCase(scheme, "Basic");
   const bool bearer = EqualsIgnoringCase(scheme, "Bearer");
-  const Key* key = basic ? FindKey(BasicPassword(credentials)) : FindKey(credentials);
+  const Key* key = basic ? FindKey(keys, BasicPassword(sent)) : FindKey(keys, sent);
   // Without keys, a mangled token must not fall back on the rights of a caller who sent none.
-  if (jwt_ && bearer && key == nullptr &&
-      (JwtVerifier::HasTokenForm(credentials) || (admits_end_users && !has_keys()))) {
-    return CheckJwt(request, credentials, admits_end_users);
-  }
+  if (jwt && bearer && key == nullptr && (JwtVerifier::HasTokenForm(sent) || (admits_end_users && !has_keys())))
+    return CheckJwt(*jwt, request, sent, admits_end_users);
   if (!has_keys()) return std::nullopt;
 
   if (!basic && !bearer)
@@ -130,12 +151,13 @@ std::optional<Refusal> Gate::Check(Request& request, std::optional<Scope> scope,
   if (key == nullptr) return Unauthenticated("no key has this secret");
   if (scope && (key->scopes & BitOf(*scope)) == 0) {
     return Refusal{403, fmt::format("the key {} lacks the scope '{}'", Quote(key->name),
-                                    kScopeNames[static_cast<std::size_t>(*scope)])};
+                                    NameOf(*scope))};
   }
   request.caller = key->name;
   request.scopes = key->scopes;
   // A browser adds remembered Basic credentials to any page's request.
-  return basic ? CheckOrigin(request) : std::nullopt;
+  if (auto refusal = basic ? CheckOrigin(request) : std::nullopt) return refusal;
+  return CheckRate(*key);
 }
 
 std::optional<Refusal> Gate::CheckWithoutKeys(const Request& request) const {
@@ -145,19 +167,6 @@ std::optional<Refusal> Gate::CheckWithoutKeys(const Request& request) const {
   return Refusal{403, fmt::format("without keys, Manx answers only to localhost, not to the Host {}; "
                                   "add `keys` to the configuration",
                                   Quote(host))};
-}
-
-std::optional<Refusal> Gate::CheckJwt(Request& request, std::string_view token, bool admits_end_users) const {
-  request.scopes = 0;
-  // The machine's time, since tokens are made by others, who know nothing of --now.
-  auto user = jwt_->UserOf(token, Clock::MachineTime());  // NOLINT(bugprone-unchecked-optional-access)
-  // No Basic challenge here: a browser would answer it by asking its user for a password.
-  if (!user)
-    return Refusal{401, user.error().message, {{"WWW-Authenticate", R"(Bearer realm="manx", error="invalid_token")"}}};
-  if (!admits_end_users)
-    return Refusal{403, "a user's JWT only reads protected indexes and their feeds; this route needs a key"};
-  request.end_user = std::move(*user);
-  return std::nullopt;
 }
 
 bool Gate::IsPreflight(const Request& request) {
@@ -191,17 +200,6 @@ void Gate::AddCorsHeaders(const Request& request, Pairs& headers) const {
   for (std::size_t i = 0; i < own_headers; ++i) exposed.append(", ").append(headers[i].first);
   headers.emplace_back("Access-Control-Expose-Headers", std::move(exposed));
   headers.emplace_back("Timing-Allow-Origin", origin);
-}
-
-const Gate::Key* Gate::FindKey(std::string_view secret) const {
-  // The work depends on neither the bytes nor the length of what was sent.
-  const Key* found = nullptr;
-  for (const Key& key : keys_) {
-    const bool same_length = secret.size() == key.secret.size();
-    const char* compared = same_length ? secret.data() : key.secret.data();
-    if (CRYPTO_memcmp(compared, key.secret.data(), key.secret.size()) == 0 && same_length) found = &key;
-  }
-  return found;
 }
 
 bool Gate::IsListed(std::string_view origin) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,7 +9,6 @@
 #include "base/config_node.h"
 #include "base/result.h"
 #include "net/http.h"
-#include "net/jwt.h"
 #include "net/refusal.h"
 
 namespace manx::net {
@@ -16,13 +16,17 @@ namespace manx::net {
 // Decides who may call. With keys, a request needs one with the route's scope. Without, the server listens on loopback
 // only, and the one remaining danger is a web page in the user's browser: Host and Origin tell those apart.
 // Either way, a user's JWT opens the routes that admit end users, and closes all that need a scope.
-// Safe to call from any thread.
+// Safe to call from any thread. Copies share their credentials, also after TakeCredentials().
 class Gate {
  public:
+  Gate();
   // Reads `keys`, `jwt` and `cors_origins`.
   static Result<Gate> Parse(const ConfigNode& root);
 
-  [[nodiscard]] bool has_keys() const { return !keys_.empty(); }
+  [[nodiscard]] bool has_keys() const { return has_keys_; }
+
+  // Takes `keys` and `jwt`. Both gates must have keys, or neither. A key whose rate stays keeps its count.
+  void TakeCredentials(const Gate& newer);
 
   // Without a scope, as for an unknown path, any key will do. Fills in who the request's caller is.
   [[nodiscard]] std::optional<Refusal> Check(Request& request, std::optional<Scope> scope,
@@ -37,21 +41,17 @@ class Gate {
   void AddCorsHeaders(const Request& request, Pairs& headers) const;
 
  private:
-  struct Key {
-    std::string name;
-    std::string secret;
-    unsigned scopes = 0;  // As a Request's.
-  };
+  struct Credentials;
+  struct Shared;
 
-  static Result<Key> ParseKey(const ConfigNode& node);
-  [[nodiscard]] const Key* FindKey(std::string_view secret) const;
+  // Valid until this thread's next call.
+  [[nodiscard]] const Credentials& credentials() const;
   [[nodiscard]] std::optional<Refusal> CheckWithoutKeys(const Request& request) const;
-  [[nodiscard]] std::optional<Refusal> CheckJwt(Request& request, std::string_view token, bool admits_end_users) const;
   [[nodiscard]] bool IsListed(std::string_view origin) const;
   [[nodiscard]] std::optional<Refusal> CheckOrigin(const Request& request) const;
 
-  std::vector<Key> keys_;
-  std::optional<JwtVerifier> jwt_;
+  std::shared_ptr<Shared> shared_;
+  bool has_keys_ = false;
   std::vector<std::string> origins_;
 };
 

@@ -32,6 +32,8 @@ std::string_view CodeName(int status) {
     case 501:
     case 505:
       return "unsupported";
+    case 429:
+      return "rate_limited";
     case 503:
       return "unavailable";
     case 507:

@@ -9,6 +9,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "net/syntax.h"
+#include "net/tls.h"
 
 namespace manx::net {
 namespace {
@@ -167,6 +168,8 @@ tl::expected<HttpReply, HttpFailure> HttpClient::Send(const HttpCall& call) {
   // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the size goes with it.
   curl_blob authorities{const_cast<char*>(call.authorities.data()), call.authorities.size(), CURL_BLOB_COPY};
   if (!call.authorities.empty()) curl_easy_setopt(easy, CURLOPT_CAINFO_BLOB, &authorities);
+  if (const char* file = ExtraAuthorities(); file != nullptr && call.authorities.empty())
+    curl_easy_setopt(easy, CURLOPT_CAINFO, file);
   if (call.silence_max.count() > 0) {
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_LIMIT, 1L);
     curl_easy_setopt(easy, CURLOPT_LOW_SPEED_TIME, static_cast<long>(call.silence_max.count()));

@@ -8,6 +8,7 @@
 #include "base/check.h"
 #include "base/text.h"
 #include "net/syntax.h"
+#include "net/tls.h"
 
 namespace manx::net {
 namespace {
@@ -52,23 +53,28 @@ struct PendingPost::Transfer {
     curl_multi_remove_handle(transfers, easy);
     curl_easy_cleanup(easy);
     curl_slist_free_all(headers);
+    curl_slist_free_all(route);
   }
 
   CURLM* transfers = ThreadsTransfers();
   CURL* easy = curl_easy_init();
   curl_slist* headers = curl_slist_append(nullptr, "Expect:");
+  curl_slist* route = nullptr;
   Buffer body;
   HttpReply reply;
   std::optional<CURLcode> outcome;
 };
 
-PendingPost::PendingPost(const std::string& url, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout)
+PendingPost::PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout)
     : transfer_(std::make_unique<Transfer>()) {
   Transfer& own = *transfer_;
   MANX_CHECK(own.easy != nullptr && own.headers != nullptr);
   for (const auto& [name, value] : headers) curl_slist_append(own.headers, fmt::format("{}: {}", name, value).c_str());
   own.body = std::move(body);
   curl_easy_setopt(own.easy, CURLOPT_URL, url.c_str());
+  own.route = curl_slist_append(nullptr, ("::" + address).c_str());
+  curl_easy_setopt(own.easy, CURLOPT_CONNECT_TO, own.route);
+  if (const char* file = ExtraAuthorities()) curl_easy_setopt(own.easy, CURLOPT_CAINFO, file);
   curl_easy_setopt(own.easy, CURLOPT_PROXY, "");
   curl_easy_setopt(own.easy, CURLOPT_HTTPHEADER, own.headers);
   curl_easy_setopt(own.easy, CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(own.body.size()));
@@ -94,6 +100,8 @@ Result<HttpReply> PendingPost::Wait(const std::function<bool()>& give_up) {
     curl_multi_poll(own.transfers, nullptr, 0, kTurnMillis, nullptr);
     Advance(own.transfers);
   }
+  if (*own.outcome == CURLE_PEER_FAILED_VERIFICATION)
+    return Fail(ErrorCode::kForbidden, "its certificate is not trusted, or is for another name");
   if (*own.outcome != CURLE_OK) return Fail(ErrorCode::kUnavailable, "{}", curl_easy_strerror(*own.outcome));
   long status = 0;
   curl_easy_getinfo(own.easy, CURLINFO_RESPONSE_CODE, &status);

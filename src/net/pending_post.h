@@ -18,12 +18,13 @@ class PendingPost {
  public:
   static constexpr std::size_t kReplyBytesMax = std::size_t{1} << 30;
 
-  // The headers must hold no line breaks.
-  PendingPost(const std::string& url, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout);
+  // It connects to `address`, whatever host `url` names. The headers must hold no line breaks.
+  PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout);
   PendingPost(PendingPost&&) noexcept;
   ~PendingPost();
 
   // Call it once. `give_up` is asked twenty times a second. The reply has only the headers that start with "Manx-".
+  // A certificate that is refused gives kForbidden.
   Result<HttpReply> Wait(const std::function<bool()>& give_up = nullptr);
 
  private:

@@ -15,6 +15,7 @@
 #include "net/http.h"
 #include "net/listener.h"
 #include "net/telemetry/config.h"
+#include "net/tls.h"
 
 namespace manx::net {
 
@@ -26,6 +27,7 @@ struct ServerOptions {
   bool gzip_on_loopback = false;  // Off, because there a copy is cheaper than compression.
   std::optional<Address> grpc_listen;
   TelemetryConfig telemetry;
+  std::optional<TlsIdentity> tls;  // For both ports. SIGPIPE must then be ignored.
 };
 
 // Call it from one thread, which is none of its loops. It must outlive every Exchange that it has handed out.

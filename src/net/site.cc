@@ -65,6 +65,8 @@ Site::Admission Site::Admit(Request& request, const Framing& framing) const {
 
 std::optional<Refusal> Site::Check(Request& request, const Framing& framing, const Route* route) const {
   AcceptApiKeyHeader(request, route);
+  // Routes that make URLs learn the scheme as they do from a proxy.
+  if (options.tls) request.headers.emplace_back("X-Forwarded-Proto", "https");
   const bool admits_end_users = route != nullptr && route->admits_end_users;
   if (auto refusal = options.gate.Check(request, ScopeNeeded(request, route), admits_end_users)) return refusal;
   if (!ready && !AnswersWhileStarting(route)) return Refusal{503, std::string(kStarting)};

@@ -9,6 +9,7 @@ import feast_grpc
 import pytest
 import yaml
 from feature_reads import values
+from certificates import Certificate
 from harness import ROOT, run_manx
 from nodes import Question, eventually
 
@@ -242,12 +243,16 @@ def test_the_series_that_the_alerts_name_exist(cluster, backends):
         assert f"\n{re.search('manx_[a-z_]+', rule['expr'])[0]}" in text
 
 
-def test_peers_call_each_other_with_a_key_and_are_found_by_name(cluster):
+@pytest.mark.parametrize("over_tls", [False, True])
+def test_peers_call_each_other_with_a_key_and_are_found_by_name(cluster, tmp_path, over_tls):
+    certificate = Certificate(tmp_path / "tls", "DNS:localhost")
+    certificate.trust.check_hostname = False  # The test calls by address.
     keys = "keys: {node: {secret: 0123456789abcdef0123, scopes: [read]}}"
-    nodes = cluster(CONFIG + keys, TWO, str(NOW))
+    nodes = cluster(CONFIG + certificate.config * over_tls + keys, TWO, str(NOW))
     nodes.config["cluster"]["peers"] = [f"localhost:{node.fixed_port}" for node in nodes.nodes]
     for node in nodes.nodes:
         node.headers = {"Authorization": "Bearer 0123456789abcdef0123"}
+        node.tls, node.env = (certificate.trust, certificate.env) if over_tls else (None, {})
     with nodes.running():
         nodes.await_readers()
         values(nodes.nodes[0], ["post:plays_all"], post=list(range(100)))

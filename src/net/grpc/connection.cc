@@ -20,7 +20,7 @@ constexpr Duration kLingerSilence = std::chrono::seconds(1);
 
 constexpr std::string_view kWrongPort =
     "HTTP/1.1 400 Bad Request\r\nContent-Type: text/plain\r\nConnection: close\r\n\r\n"
-    "this port speaks gRPC, over HTTP/2 without TLS; HTTP/1.1 is served at the address of --listen\n";
+    "this port speaks gRPC, over HTTP/2; HTTP/1.1 is served at the address of --listen\n";
 
 }  // namespace
 
@@ -32,7 +32,10 @@ Connection::Connection(Site& site, EventLoop& loop, CallCounts& counts, int desc
       socket_(loop, descriptor),
       streams_(site, loop, counts),
       session_(streams_.session()),
-      output_pace_(limits_) {}
+      output_pace_(limits_) {
+  if (const auto& tls = site.options.tls)
+    socket_.Encrypt(std::make_unique<TlsSession>(*tls, TlsSession::Protocol::kHttp2, descriptor));
+}
 
 void Connection::Read() {
   if (std::exchange(reading_, true)) return;

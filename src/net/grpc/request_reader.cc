@@ -71,6 +71,7 @@ std::optional<Outcome> RequestReader::Admit() {
   if (auto refusal = CheckProtocol()) return refusal;
   const auto scope = method_ != nullptr ? std::optional(method_->scope) : std::nullopt;
   if (auto refusal = site_.options.gate.Check(head_, scope)) {
+    if (refusal->status == 429) return Outcome{StatusCode::kResourceExhausted, std::move(refusal->message)};
     return Outcome{refusal->status == 401 ? StatusCode::kUnauthenticated : StatusCode::kPermissionDenied,
                    std::move(refusal->message)};
   }

@@ -16,6 +16,8 @@ std::string_view TypeOfStatus(int status) {
     case 413:
     case 431:
       return "content_too_long_exception";
+    case 429:
+      return "rejected_execution_exception";
     case 503:
       return "unavailable_exception";
     case 507:
