@@ -93,6 +93,18 @@ paths:
         "200":
           description: The new time.
           content: {application/json: {schema: {type: object, required: [now], properties: {now: *time}}}}
+  /admin/backup:
+    post:
+      tags: [server]
+      operationId: backup
+      summary: Stream a copy of the data folder
+      security: *admin
+      responses:
+        <<: *write_failures
+        "200":
+          description: In a form that only `manx backup` reads.
+          content: {application/octet-stream: {}}
+        "409": *conflict
   /admin/reload:
     post:
       tags: [server]

@@ -5,6 +5,7 @@
 #include <exception>
 #include <string>
 
+#include "app/commands/backup.h"
 #include "app/commands/load.h"
 #include "app/commands/options.h"
 #include "app/commands/search.h"
@@ -147,6 +148,7 @@ int Run(int argc, const char* const* argv) {
   events::IngestOptions ingest_options;
   const CLI::App* serve = AddServe(app, serve_options);
   const CLI::App* check = AddCheck(app, checked_file);
+  BackupCommands backups(app);  // NOLINT(misc-const-correctness): parsing fills it.
   MigrateOptions migrate_options;
   const CLI::App* migrate = AddMigrate(app, migrate_options);
   std::string exported_url = ingest_options.url;
@@ -175,6 +177,7 @@ int Run(int argc, const char* const* argv) {
   if (check->parsed()) {
     return Finish(CheckConfig(checked_file).map([&] { fmt::print("{} is valid\n", checked_file.string()); }));
   }
+  if (backups.parsed()) return Finish(backups.Obey());
   if (migrate->parsed()) return Finish(Migrate(migrate_options));
   if (export_feast->parsed()) return Finish(ExportFeast(checked_file, exported_url));
   if (export_flink->parsed()) return Finish(ExportFlinkSql(checked_file, exported_views));

@@ -84,9 +84,7 @@ Status Migrate(const MigrateOptions& options) {
         options.config.string());
   }
   storage::FileSystem& files = storage::MachineFiles();
-  if (const auto format = files.ReadWhole(options.data / "FORMAT");
-      !format && format.error().code == ErrorCode::kNotFound)
-    return Fail(ErrorCode::kNotFound, "{} is not a data folder of Manx; name one with --data", options.data.string());
+  MANX_TRY(storage::CheckDataFolder(files, options.data));
   MANX_ASSIGN(const auto lock, storage::ClaimDataFolder(files, options.data));
 
   MANX_ASSIGN(const Report report, CopyAll(options, config, files));

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "access/api/routes.h"
+#include "app/backup/route.h"
 #include "app/clock_route.h"
 #include "app/config.h"
 #include "app/console.h"
@@ -118,6 +119,8 @@ Status Serve(const ServeOptions& options) {
   }
   Reloader reloader(options.config, config, *features, *experiments, metrics);
   reloader.AddRoute(router);
+  BackupRoute backups(options.data, metrics);
+  backups.AddTo(router);
   const net::ServerOptions server_options{.listen = options.listen,
                                           .threads = options.threads,
                                           .limits = config.limits,

@@ -33,6 +33,11 @@ Result<bool> CheckFormat(FileSystem& files, const Path& file) {
 
 }  // namespace
 
+Status CheckDataFolder(FileSystem& files, const Path& folder) {
+  MANX_ASSIGN(const bool has_format, CheckFormat(files, folder / "FORMAT"));
+  return has_format ? Status() : Fail(ErrorCode::kNotFound, "{} is not a data folder of Manx", folder.string());
+}
+
 Result<std::unique_ptr<File>> ClaimDataFolder(FileSystem& files, const Path& folder) {
   MANX_TRY(files.CreateFolder(folder));
   MANX_ASSIGN(const bool has_format, CheckFormat(files, folder / "FORMAT"));

@@ -11,6 +11,8 @@
 #include <system_error>
 #include <utility>
 
+#include "storage/stillness.h"
+
 namespace manx::storage {
 namespace {
 
@@ -46,6 +48,7 @@ class MachineFile final : public File {
   }
 
   Status Write(std::uint64_t offset, std::string_view bytes) override {
+    const Changing changing;
     while (!bytes.empty()) {
       const ssize_t put =
           TEMP_FAILURE_RETRY(pwrite(descriptor_, bytes.data(), bytes.size(), static_cast<off_t>(offset)));
@@ -57,6 +60,7 @@ class MachineFile final : public File {
   }
 
   Status Truncate(std::uint64_t size) override {
+    const Changing changing;
     if (TEMP_FAILURE_RETRY(ftruncate(descriptor_, static_cast<off_t>(size))) != 0) return SystemError("shorten", path_);
     return {};
   }
@@ -99,12 +103,12 @@ class MachineFileSystem final : public FileSystem {
   }
 
   Status Remove(const Path& file) override {
-    if (unlink(file.c_str()) != 0) return SystemError("remove", file);
+    if (const Changing changing; unlink(file.c_str()) != 0) return SystemError("remove", file);
     return SyncParent(file);
   }
 
   Status Rename(const Path& from, const Path& to) override {
-    if (rename(from.c_str(), to.c_str()) != 0) return SystemError("rename", from);
+    if (const Changing changing; rename(from.c_str(), to.c_str()) != 0) return SystemError("rename", from);
     return SyncParent(to);
   }
 

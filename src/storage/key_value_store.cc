@@ -7,6 +7,7 @@
 #include <rocksdb/filter_policy.h>
 #include <rocksdb/sst_file_writer.h>
 #include <rocksdb/table.h>
+#include <rocksdb/utilities/checkpoint.h>
 
 #include <algorithm>
 #include <array>
@@ -15,6 +16,9 @@
 #include <system_error>
 #include <utility>
 #include <vector>
+
+#include "storage/key_value_check.h"
+#include "storage/stillness.h"
 
 namespace manx::storage {
 namespace {
@@ -116,6 +120,7 @@ class RocksStore final : public KeyValueStore {
       : drafts_(folder / "drafts"), filter_(std::move(expired)), options_(StoreOptions(filter_)) {}
 
   ~RocksStore() override {
+    self_copying_.reset();
     if (database_) rocksdb::CancelAllBackgroundWork(database_.get(), true);
   }
 
@@ -126,6 +131,11 @@ class RocksStore final : public KeyValueStore {
     rocksdb::DB* database = nullptr;
     MANX_TRY(Translate(rocksdb::DB::Open(options_, folder, &database)));
     database_.reset(database);
+    self_copying_.emplace(folder, [database](const Path& to) -> Status {
+      rocksdb::Checkpoint* checkpoint = nullptr;
+      MANX_TRY(Translate(rocksdb::Checkpoint::Create(database, &checkpoint)));
+      return Translate(std::unique_ptr<rocksdb::Checkpoint>(checkpoint)->CreateCheckpoint(to));
+    });
     return {};
   }
 
@@ -196,6 +206,7 @@ class RocksStore final : public KeyValueStore {
   const ExpiryFilter filter_;
   const rocksdb::Options options_;
   std::unique_ptr<rocksdb::DB> database_;
+  std::optional<SelfCopying> self_copying_;
   std::atomic<std::uint64_t> batch_count_{0};
 };
 
@@ -205,6 +216,17 @@ Result<std::unique_ptr<KeyValueStore>> KeyValueStore::Open(const Path& folder, E
   auto store = std::make_unique<RocksStore>(folder, std::move(expired));
   MANX_TRY(store->Open(folder));
   return store;
+}
+
+Status CheckKeyValueStore(const Path& folder) {
+  const ExpiryFilter filter([](std::string_view, std::string_view) { return false; });
+  rocksdb::Options options = StoreOptions(filter);
+  options.create_if_missing = false;
+  rocksdb::DB* opened = nullptr;
+  rocksdb::Status status = rocksdb::DB::OpenForReadOnly(options, folder, &opened);
+  if (const std::unique_ptr<rocksdb::DB> database(opened); status.ok()) status = database->VerifyChecksum();
+  if (status.ok()) return {};
+  return Fail(ErrorCode::kCorrupt, "{} is damaged: {}", folder.string(), status.ToString());
 }
 
 }  // namespace manx::storage

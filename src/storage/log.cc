@@ -4,20 +4,12 @@
 
 #include "base/check.h"
 #include "base/logging.h"
+#include "storage/log_scan.h"
 
 namespace manx::storage {
 namespace {
 
 constexpr std::size_t kKeptBufferBytesMax = std::size_t{4} << 20;
-
-// Whether a frame after `offset` says that record `sequence` had reached the disk.
-bool LaterFrameVouchesFor(std::string_view segment, std::size_t offset, Sequence sequence) {
-  for (++offset; offset < segment.size(); ++offset) {
-    const auto header = ReadFrameHeader(segment.substr(offset), offset);
-    if (header && header->synced > sequence && header->sequence - sequence < segment.size()) return true;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -36,16 +28,12 @@ Status Log::Recover(Sequence first) {
   const Path path = SegmentPath(folder_, first);
   MANX_ASSIGN(const Buffer content, files_.ReadWhole(path));
   const std::string_view bytes = content.view();
-  end_ = segment_first_ = first;
-  while (const auto header = ReadFrameHeader(bytes.substr(size_), size_)) {
-    const std::string_view payload = bytes.substr(size_ + sizeof(FrameHeader), header->payload_bytes);
-    if (header->sequence != end_ || !PayloadIsIntact(*header, payload)) break;
-    size_ += sizeof(FrameHeader) + payload.size();
-    sealed_ = payload.empty();
-    if (!sealed_) ++end_;
-  }
+  MANX_ASSIGN(const WholeFrames whole, ScanSegment(path, bytes, first));
+  segment_first_ = first;
+  size_ = whole.bytes;
+  end_ = whole.end;
+  sealed_ = whole.sealed;
   if (size_ < bytes.size()) {
-    if (LaterFrameVouchesFor(bytes, size_, end_)) return DamagedSegment(path, size_);
     // The copy is a courtesy: a full disk must not keep the server from starting.
     const bool kept = files_.Replace(folder_ / "torn", bytes.substr(size_)).has_value();
     LogWarning("{} ends with {} bytes of a write that was never acknowledged; they were {}", path.string(),

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <fstream>
+#include <string>
+#include <string_view>
+
+#include "app/backup/sums.h"
+#include "storage/file_system.h"
+
+namespace manx::app {
+
+// Fills a folder with files, one after the other. It syncs once at the end, where the file layer would twice a file.
+// Names come from outside, and are refused unless they are plain.
+class FolderWriter {
+ public:
+  explicit FolderWriter(storage::Path folder) : folder_(std::move(folder)) {}
+
+  Status AddFolder(const std::string& name);
+  Status BeginFile(const std::string& name);
+  Status Append(std::string_view bytes);
+  // Gives its SHA-256.
+  Result<std::string> EndFile();
+  Status Sync() const;
+
+  [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
+
+ private:
+  const storage::Path folder_;
+  storage::Path path_;
+  std::ofstream file_;
+  Sha256 hash_;
+  std::uint64_t bytes_ = 0;
+};
+
+// Runs `fill` on a folder that is empty, or that it makes for its owner alone. After a failure it is as it was.
+Status FillEmptyFolder(const storage::Path& folder, const std::function<Status()>& fill);
+
+}  // namespace manx::app

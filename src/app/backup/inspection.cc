@@ -1,0 +1,66 @@
+#include "app/backup/inspection.h"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <array>
+#include <span>
+
+#include "search/index/check.h"
+#include "storage/checked_file.h"
+#include "storage/key_value_check.h"
+#include "storage/log_scan.h"
+
+namespace manx::app {
+namespace {
+
+// docs/storage.md has the layout.
+constexpr std::array kCheckedFiles{
+    "streams/*/history",   "streams/*/erasures/*",  "streams/*/topic-*", "experiments/*/dropped",
+    "experiments/*/kafka", "experiments/*/cluster", "access/snapshot",   "search/catalog",
+    "search/indexes/*/usage", "media/key",          "media/ended/*",     "media/templates/*",
+    "media/credentials/*"};
+constexpr std::array kMediaFiles{"media/temp/*/*", "media/stored/*"};
+constexpr std::array kKeyValueStores{"checkpoints", "experiments/sticky/checkpoint"};
+constexpr std::array kSearchIndexes{"search/indexes/*"};
+
+bool IsAmong(std::span<const char* const> patterns, const storage::Path& name) {
+  return std::ranges::any_of(
+      patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0; });
+}
+
+void Inspect(const storage::Path& data, const storage::Path& folder, Inspection& inspection) {
+  storage::FileSystem& files = storage::MachineFiles();
+  const auto note = [&](const auto& outcome) {
+    if (!outcome) inspection.damage.push_back(outcome.error().message);
+  };
+  const auto names = files.List(data / folder);
+  if (!names) return note(names);
+  const bool is_store = IsAmong(kKeyValueStores, folder);
+  if (is_store) note(storage::CheckKeyValueStore(data / folder));
+  if (!is_store) {
+    const auto check = IsAmong(kSearchIndexes, folder) ? search::CheckIndexFiles : storage::CheckLog;
+    for (const Error& error : check(files, data / folder)) inspection.damage.push_back(error.message);
+  }
+  for (const std::string& leaf : *names) {
+    const storage::Path name = folder / leaf;
+    if (name == "LOCK" || name == "lost+found") continue;
+    if (std::error_code unknown; std::filesystem::is_directory(data / name, unknown)) {
+      Inspect(data, name, inspection);
+      continue;
+    }
+    ++inspection.files;
+    inspection.media_files += IsAmong(kMediaFiles, name) ? 1 : 0;
+    if (IsAmong(kCheckedFiles, name) && !leaf.ends_with(".new")) note(storage::ReadChecked(files, data / name));
+  }
+}
+
+}  // namespace
+
+Inspection InspectDataFolder(const storage::Path& data) {
+  Inspection inspection;
+  Inspect(data, {}, inspection);
+  return inspection;
+}
+
+}  // namespace manx::app
