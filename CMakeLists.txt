@@ -41,6 +41,7 @@ target_link_libraries(manx-encoder PRIVATE manx_encoder)
 target_link_options(manx-encoder PRIVATE LINKER:--as-needed)
 add_dependencies(manx manx-encoder)
 
+include(cmake/package.cmake)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 
 # For ./run lint.

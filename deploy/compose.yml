@@ -7,18 +7,11 @@
 name: manx
 
 x-manx: &manx
-  build:
-    context: ..
-    dockerfile_inline: |
-      FROM debian:12
-      WORKDIR /manx
-      COPY . .
-      RUN ./run build
-      ENTRYPOINT ["build/release/manx", "serve", "--config", "/etc/manx.yaml", "--data", "/data", "--listen", ":7700"]
+  build: ..
   image: manx
   environment:
     MANX_KEY: ${MANX_KEY:?set MANX_KEY to a secret}
-  volumes: ["./cluster.yaml:/etc/manx.yaml:ro", /data]
+  volumes: ["./cluster.yaml:/etc/manx/manx.yaml:ro"]
   depends_on: [kafka, scylla]
   restart: unless-stopped
 

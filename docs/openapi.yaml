@@ -104,7 +104,6 @@ paths:
         "200":
           description: In a form that only `manx backup` reads.
           content: {application/octet-stream: {}}
-        "409": *conflict
   /admin/reload:
     post:
       tags: [server]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts import tidy
+from scripts import layers, tidy
 from scripts.changes import ROOT, LintError, changed_since, find_base, project_files
 
 RUFF = [sys.executable, "-m", "ruff"]
@@ -68,6 +68,7 @@ def checks(jobs: int) -> list[Check]:
     build_settings = (".clang-tidy", "CMakeLists.txt", "CMakePresets.json", "*.cmake")
     return [
         Check("clang-format", is_cpp, (".clang-format",), tool("clang-format-19", "--dry-run", "--Werror")),
+        Check("imports", is_cpp, ("CMakeLists.txt",), layers.check),
         Check("ruff format", is_python, PYTHON_SETTINGS, tool(*RUFF, "format", "--diff", "--quiet")),
         Check("ruff check", is_python, PYTHON_SETTINGS, tool(*RUFF, "check", "--quiet")),
         Check("shellcheck", is_shell, ("*.sh",), tool("shellcheck", "--external-sources")),

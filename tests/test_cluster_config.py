@@ -49,7 +49,7 @@ def test_check_names_the_mistake(tmp_path, cluster, words):
 
 def test_the_compose_files_configuration_is_valid():
     files = yaml.safe_load((ROOT / "deploy/compose.yml").read_text())["x-manx"]["volumes"]
-    assert "./cluster.yaml:/etc/manx.yaml:ro" in files
+    assert "./cluster.yaml:/etc/manx/manx.yaml:ro" in files
     assert run_manx("check", "--config", ROOT / "deploy/cluster.yaml", env={"MANX_KEY": "k" * 20}).returncode == 0
 
 

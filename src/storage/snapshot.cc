@@ -57,7 +57,7 @@ Result<std::unique_ptr<Snapshot>> Snapshot::Take(const Path& data) {
     MANX_TRY(snapshot->Add(data, "", &stillness));
   }
   for (Entry& entry : snapshot->entries_) {
-    if (!entry.link.empty() && !IsLog(entry)) MANX_TRY(Measure(entry));
+    if (!IsLog(entry)) MANX_TRY(Measure(entry));
   }
   return snapshot;
 }
@@ -84,7 +84,6 @@ Status Snapshot::Add(const Path& folder, const std::string& prefix, const Stilln
     if (found->d_type == DT_REG || std::filesystem::is_regular_file(path, gone)) {
       MANX_TRY(AddFile(path, prefix + name, found->d_ino));
     } else if (found->d_type == DT_DIR || std::filesystem::is_directory(path, gone)) {
-      entries_.push_back({prefix + name});
       MANX_TRY(Add(path, prefix + name + '/', stillness));
     }
   }

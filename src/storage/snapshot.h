@@ -21,7 +21,7 @@ class Snapshot {
  public:
   struct Entry {
     std::string name;  // Its path within the data folder.
-    Path link;         // Empty for a folder.
+    Path link;
     // The file may have shrunk since, where a write failed. Nothing relies on the bytes that it then lacks.
     std::uint64_t size = 0;
   };
@@ -34,7 +34,7 @@ class Snapshot {
   Snapshot& operator=(const Snapshot&) = delete;
   ~Snapshot();
 
-  // A folder comes before what it holds.
+  // Its files. The stores make their folders when they open.
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:

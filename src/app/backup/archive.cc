@@ -1,7 +1,6 @@
 #include "app/backup/archive.h"
 
 #include <algorithm>
-#include <limits>
 #include <utility>
 
 #include "base/bytes.h"
@@ -12,7 +11,6 @@ namespace {
 constexpr std::size_t kPieceBytes = std::size_t{256} << 10;
 constexpr std::size_t kHeadBytes = sizeof(std::uint32_t) + sizeof(std::uint64_t);
 constexpr std::size_t kNameBytesMax = 4096;
-constexpr std::uint64_t kFolder = std::numeric_limits<std::uint64_t>::max();
 
 void PutHead(Buffer& out, std::string_view name, std::uint64_t size) {
   PutFixed(out, static_cast<std::uint32_t>(name.size()));
@@ -25,7 +23,7 @@ void PutHead(Buffer& out, std::string_view name, std::uint64_t size) {
 ArchiveSource::ArchiveSource(std::unique_ptr<storage::Snapshot> snapshot)
     : snapshot_(std::move(snapshot)), size_(kHeadBytes) {
   for (const auto& [name, link, size] : snapshot_->entries())
-    size_ += kHeadBytes + name.size() + (link.empty() ? 0 : size + Sha256::kHexBytes);
+    size_ += kHeadBytes + name.size() + size + Sha256::kHexBytes;
 }
 
 Result<Buffer> ArchiveSource::Next() {
@@ -41,12 +39,8 @@ Status ArchiveSource::Advance(Buffer& piece) {
     return {};
   }
   const auto& [name, link, size] = snapshot_->entries()[entry_];
-  if (!file_) PutHead(piece, name, link.empty() ? kFolder : size);
-  if (link.empty()) {
-    ++entry_;
-    return {};
-  }
   if (!file_) {
+    PutHead(piece, name, size);
     MANX_ASSIGN(file_, storage::MachineFiles().Open(link, storage::Access::kRead));
   }
   const std::size_t start = piece.size();
@@ -89,8 +83,8 @@ Status ArchiveSink::EndPart() {
     Expect(name_bytes == 0 ? Part::kEnd : Part::kName, name_bytes);
   } else if (part_ == Part::kName) {
     name_ = text;
-    MANX_TRY(size_ == kFolder ? folder_.AddFolder(name_) : folder_.BeginFile(name_));
-    size_ == kFolder ? Expect(Part::kHead, kHeadBytes) : Expect(Part::kBytes, size_);
+    MANX_TRY(folder_.BeginFile(name_));
+    Expect(Part::kBytes, size_);
   } else if (part_ == Part::kBytes) {
     Expect(Part::kHash, Sha256::kHexBytes);
   } else {

@@ -1,7 +1,7 @@
 // A snapshot as one run of bytes, on its way from the server to `manx backup`. It is never stored in this form.
 //
-// Each entry is the length of its name in four bytes, its size in eight (all ones for a folder), and the name. A file
-// goes on with its bytes and their SHA-256 in hex. An entry with no name is the end.
+// Each file is the length of its name in four bytes, its size in eight, the name, its bytes, and their SHA-256 in hex.
+// One with no name is the end.
 #pragma once
 
 #include <cstdint>

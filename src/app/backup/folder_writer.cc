@@ -15,10 +15,6 @@ Failure CannotWrite(const storage::Path& path, int number = errno) {
   return Fail(ErrorCode::kIo, "cannot write {}: {}", path.string(), std::generic_category().message(number));
 }
 
-Status CheckName(const std::string& name) {
-  return IsPlainName(name) ? Status() : InvalidArgument("a backup cannot hold a file named {}", Quote(name));
-}
-
 Status MakeFolders(const storage::Path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -34,13 +30,8 @@ Result<std::vector<std::string>> ContentOf(const storage::Path& folder) {
 
 }  // namespace
 
-Status FolderWriter::AddFolder(const std::string& name) {
-  MANX_TRY(CheckName(name));
-  return MakeFolders(folder_ / name);
-}
-
 Status FolderWriter::BeginFile(const std::string& name) {
-  MANX_TRY(CheckName(name));
+  if (!IsPlainName(name)) return InvalidArgument("a backup cannot hold a file named {}", Quote(name));
   path_ = folder_ / name;
   MANX_TRY(MakeFolders(path_.parent_path()));
   file_.open(path_, std::ios::binary);

@@ -16,7 +16,6 @@ class FolderWriter {
  public:
   explicit FolderWriter(storage::Path folder) : folder_(std::move(folder)) {}
 
-  Status AddFolder(const std::string& name);
   Status BeginFile(const std::string& name);
   Status Append(std::string_view bytes);
   // Gives its SHA-256.
