@@ -50,6 +50,17 @@ def test_a_reload_changes_keys_under_load_and_on_open_connections(serve, tmp_pat
     connection.close()
 
 
+def test_a_flag_streams_token_follows_its_key(serve):
+    def stream_of(secret):
+        reply = server.post("/experiments/ofrep/v1/evaluate/flags", {"context": {}}, bearer(secret)).ok()
+        return reply["eventStreams"][0]["endpoint"]["requestUri"]
+
+    server = serve(OPS + "  old: {secret: old, scopes: [read]}")
+    old = stream_of("old")
+    reload(server, OPS + "  new: {secret: new, scopes: [read]}")
+    assert [server.request("HEAD", path).status for path in (old, stream_of("new"))] == [401, 200]
+
+
 def test_a_reload_changes_the_secret_of_users_tokens(serve):
     jwt = 'jwt: {secret: "%s", issuer: app, audience: manx}'
     server = serve(OPS + jwt % JWT_SECRET)

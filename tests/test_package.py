@@ -51,7 +51,7 @@ def test_it_ranks_movielens_and_resizes_a_picture(request, monkeypatch, outside,
         ranked = server.post("/rank", {"ranker": "popular", "top": 1, "candidates": {"movieId": [7, 318]}}).ok()
         assert ranked["items"][0]["key"] == {"movieId": 318}
         assert picture(server, one(server, "/image/resize", ("a.png", saved(quadrants())), width=40)).width == 40
-        assert server.get("/console/").status == 200
+        assert server.get("/console/main.js").status == 200
         server.stop()
         assert (home / "data/FORMAT").stat().st_uid != 0
 

@@ -12,12 +12,16 @@ import grpc
 import pytest
 from assemblies import KEEP, content, path_of, results
 from certificates import Certificate
-from feast_grpc import LISTEN
+from feast_grpc import LISTEN, ask, columns, request
 from grpc_health.v1 import health_pb2, health_pb2_grpc
 from harness import PATIENCE_SECONDS, Server, run_manx, wait_until
 from wire import CLOCK_BODY, NOW, Wire, head
 
-STREAM = "streams: {likes: {fields: {post: int}}}\nexperiments: {client_keys: {sdk: {}}}\n"
+STREAM = """
+streams: {likes: {fields: {post: int}}}
+views: {post: {stream: likes, key: [post], features: {n: {agg: count, windows: [all]}}}}
+experiments: {client_keys: {sdk: {}}}
+"""
 EXPIRY = "manx_tls_certificate_expiry_seconds"
 
 
@@ -99,9 +103,10 @@ def test_grpc(server, certificate):
     with grpc.secure_channel(f"127.0.0.1:{server.grpc_port}", credentials) as channel:
         check = health_pb2_grpc.HealthStub(channel).Check
         assert check(health_pb2.HealthCheckRequest(), PATIENCE_SECONDS).status == 1
-        with pytest.raises(grpc.RpcError) as refused:
-            check(health_pb2.HealthCheckRequest(service="x" * 1_000_000), PATIENCE_SECONDS)
-        assert refused.value.code() == grpc.StatusCode.NOT_FOUND
+        server.post("/events/likes", {"post": 99_999}).ok()
+        reply = ask(channel, request(["post:n_all"], {"post": list(range(100_000))}))
+    assert len(reply) > 500_000
+    assert columns(reply)["n_all"]["values"] == [0] * 99_999 + [1]
 
 
 def test_the_commands_trust_what_the_environment_names(server, certificate):

@@ -17,8 +17,8 @@ Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
   MANX_ASSIGN(net::Gate gate, net::Gate::Parse(root));
   MANX_ASSIGN(auto telemetry, net::TelemetryConfig::Parse(root["telemetry"]));
   MANX_ASSIGN(auto cluster, cluster::Config::Parse(root));
-  MANX_ASSIGN(auto tls, net::TlsIdentity::Load(root["tls"]));
-  return Config{root, limits, std::move(gate), std::move(telemetry), std::move(cluster), std::move(tls)};
+  MANX_ASSIGN(const auto tls, net::TlsIdentity::Load(root["tls"]));
+  return Config{root, limits, std::move(gate), std::move(telemetry), std::move(cluster), tls};
 }
 
 Status CheckConfig(const std::filesystem::path& file) {

@@ -87,7 +87,8 @@ Result<std::vector<std::string>> Reloader::Reload() {
       waiting.push_back(fmt::format("experiments.{}", key));
   }
   for (const char* key : {"staleness", "lag_max", "kafka", "cql", "postgres", "opensearch", "s3"}) {
-    if (!Same(first_.root["cluster"][key], config->root["cluster"][key])) waiting.push_back(fmt::format("cluster.{}", key));
+    if (!Same(first_.root["cluster"][key], config->root["cluster"][key]))
+      waiting.push_back(fmt::format("cluster.{}", key));
   }
   return waiting;
 }

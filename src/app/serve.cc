@@ -127,7 +127,7 @@ Status Serve(const ServeOptions& options) {
                                           .gate = config.gate,
                                           .grpc_listen = options.grpc_listen,
                                           .telemetry = config.telemetry,
-.tls = config.tls};
+                                          .tls = config.tls};
   MANX_ASSIGN(server, net::Server::Start(server_options, std::move(router), metrics, std::move(grpc_methods)));
   LogInfo("listening on {}://{}", config.tls ? "https" : "http", server->address().Text());
   if (const auto& address = server->grpc_address()) LogInfo("listening on grpc://{}", address->Text());

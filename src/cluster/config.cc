@@ -60,7 +60,8 @@ Result<std::string> ParseSecret(const ConfigNode& named, const ConfigNode& root)
     if (!key.rate) return key.secret;
   }
   if (keys.empty() && name.empty()) return "";
-  return named.Invalid("peers call each other with one of `keys` that has the scope read and no rate, and there is no such key");
+  return named.Invalid(
+      "peers call each other with one of `keys` that has the scope read and no rate, and there is no such key");
 }
 
 Status ParseSpan(const ConfigNode& node, Duration least, Duration& span) {

@@ -22,7 +22,7 @@ constexpr auto kCallTimeout = std::chrono::seconds(30);
 
 Peers::Peers(bool over_tls, Metrics& metrics)
     : over_tls_(over_tls),
-identity_(fmt::format("{:016x}", SplitMix(ProcessSeed()).Next())),
+      identity_(fmt::format("{:016x}", SplitMix(ProcessSeed()).Next())),
       live_(metrics.GetGauge("manx_peers", "Serving nodes that answer, this one included.")),
       failures_(metrics.GetCounter("manx_peer_failures_total", "Shares that this node took over from a peer.")),
       placement_(std::make_shared<const Placement>(std::vector<Placement::Node>(), 1)) {}

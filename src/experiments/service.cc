@@ -108,6 +108,7 @@ const SdkContext& Service::decisions() const { return state_->sdk; }
 
 void Service::Reload(Config config) {
   state_->clients.Configure(std::move(config.client_keys));
+  state_->clients.SetStreamTokens(config.server_has_keys, std::move(config.stream_tokens));
   state_->results.Configure(std::move(config.results));
 }
 

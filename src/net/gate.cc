@@ -54,7 +54,8 @@ Refusal Unauthenticated(std::string message) {
           {{"WWW-Authenticate", "Bearer realm=\"manx\""}, {"WWW-Authenticate", "Basic realm=\"manx\""}}};
 }
 
-std::optional<Refusal> CheckJwt(const JwtVerifier& jwt, Request& request, std::string_view token, bool admits_end_users) {
+std::optional<Refusal> CheckJwt(const JwtVerifier& jwt, Request& request, std::string_view token,
+                                bool admits_end_users) {
   request.scopes = 0;
   // The machine's time, since tokens are made by others, who know nothing of --now.
   auto user = jwt.UserOf(token, Clock::MachineTime());
@@ -150,8 +151,7 @@ std::optional<Refusal> Gate::Check(Request& request, std::optional<Scope> scope,
     return Unauthenticated("this server needs a key; send the header 'Authorization: Bearer SECRET'");
   if (key == nullptr) return Unauthenticated("no key has this secret");
   if (scope && (key->scopes & BitOf(*scope)) == 0) {
-    return Refusal{403, fmt::format("the key {} lacks the scope '{}'", Quote(key->name),
-                                    NameOf(*scope))};
+    return Refusal{403, fmt::format("the key {} lacks the scope '{}'", Quote(key->name), NameOf(*scope))};
   }
   request.caller = key->name;
   request.scopes = key->scopes;

@@ -39,7 +39,9 @@ Result<std::string> ReadSecret(const ConfigNode& node) {
   return text.starts_with(kByteOrderMark) ? text.substr(kByteOrderMark.size()) : text;
 }
 
-ConfigNode SourceOfSecret(const ConfigNode& key) { return key[key["secret_file"].present() ? "secret_file" : "secret"]; }
+ConfigNode SourceOfSecret(const ConfigNode& key) {
+  return key[key["secret_file"].present() ? "secret_file" : "secret"];
+}
 
 Result<std::string> ParseSecret(const ConfigNode& key) {
   const bool has_file = key["secret_file"].present();

@@ -65,7 +65,8 @@ struct PendingPost::Transfer {
   std::optional<CURLcode> outcome;
 };
 
-PendingPost::PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout)
+PendingPost::PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body,
+                         std::chrono::milliseconds timeout)
     : transfer_(std::make_unique<Transfer>()) {
   Transfer& own = *transfer_;
   MANX_CHECK(own.easy != nullptr && own.headers != nullptr);

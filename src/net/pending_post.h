@@ -19,7 +19,8 @@ class PendingPost {
   static constexpr std::size_t kReplyBytesMax = std::size_t{1} << 30;
 
   // It connects to `address`, whatever host `url` names. The headers must hold no line breaks.
-  PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body, std::chrono::milliseconds timeout);
+  PendingPost(const std::string& url, const std::string& address, const Pairs& headers, Buffer body,
+              std::chrono::milliseconds timeout);
   PendingPost(PendingPost&&) noexcept;
   ~PendingPost();
 

@@ -15,11 +15,13 @@ namespace manx::app {
 namespace {
 
 // docs/storage.md has the layout.
-constexpr std::array kCheckedFiles{
-    "streams/*/history",   "streams/*/erasures/*",  "streams/*/topic-*", "experiments/*/dropped",
-    "experiments/*/kafka", "experiments/*/cluster", "access/snapshot",   "search/catalog",
-    "search/indexes/*/usage", "media/key",          "media/ended/*",     "media/templates/*",
-    "media/credentials/*"};
+constexpr std::array kCheckedFiles{"streams/*/history",         "streams/*/erasures/*",
+                                   "streams/*/topic-*",         "experiments/*/dropped",
+                                   "experiments/*/kafka",       "experiments/*/cluster",
+                                   "access/snapshot",           "search/catalog",
+                                   "search/indexes/*/usage",    "media/key",
+                                   "experiments/cluster-flags", "media/ended/*",
+                                   "media/templates/*",         "media/credentials/*"};
 constexpr std::array kMediaFiles{"media/temp/*/*", "media/stored/*"};
 constexpr std::array kKeyValueStores{"checkpoints", "experiments/sticky/checkpoint"};
 constexpr std::array kSearchIndexes{"search/indexes/*"};

@@ -53,7 +53,7 @@ Result<Sums> ReadSums(const storage::Path& backup) {
   const Result<Buffer> content = storage::MachineFiles().ReadWhole(backup / kSumsName);
   if (!content && content.error().code == ErrorCode::kNotFound)
     return Fail(ErrorCode::kNotFound, "{} is not a finished backup: it has no {}", backup.string(), kSumsName);
-  MANX_TRY(content);
+  if (!content) return Failure(content.error());
   const Failure damaged = Fail(ErrorCode::kCorrupt, "{} is damaged", (backup / kSumsName).string());
   std::string_view lines = content->view().substr(0, content->size() - LastLine("").size());
   if (content->view().substr(lines.size()) != LastLine(lines)) return damaged;

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "experiments/api/payload_cipher.h"
+#include "net/keys.h"
 
 namespace manx::experiments {
 namespace {
@@ -63,12 +64,9 @@ Result<ClientKeys> ParseClientKeys(const ConfigNode& section) {
 
 Result<StreamTokens> ParseStreamTokens(const ConfigNode& keys) {
   StreamTokens tokens;
-  MANX_ASSIGN(const auto entries, keys.Entries());
-  for (const ConfigNode& key : entries) {
-    MANX_ASSIGN(const auto scopes, key["scopes"].Items());
-    if (std::ranges::none_of(scopes, [](const ConfigNode& scope) { return scope.Text() == "read"; })) continue;
-    MANX_ASSIGN(const std::string secret, key["secret"].Text());
-    tokens[key.key()] = StreamToken(Trim(secret));
+  MANX_ASSIGN(const auto parsed, net::ParseKeys(keys));
+  for (const net::Key& key : parsed) {
+    if ((key.scopes & net::BitOf(net::Scope::kRead)) != 0) tokens[key.name] = StreamToken(key.secret);
   }
   return tokens;
 }

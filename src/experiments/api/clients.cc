@@ -42,10 +42,8 @@ void Announce(const Client& client, const FlagState& state) {
 
 Clients::Clients(ClientKeys keys, bool server_has_keys, StreamTokens stream_tokens,
                  std::shared_ptr<const FlagState> state)
-    : server_has_keys_(server_has_keys),
-      stream_tokens_(std::move(stream_tokens)),
-      keys_(std::move(keys)),
-      state_(std::move(state)) {
+    : server_has_keys_(server_has_keys), keys_(std::move(keys)), state_(std::move(state)) {
+  SetStreamTokens(server_has_keys, std::move(stream_tokens));
   table_.Set(std::make_shared<const Table>());
   Rebuild(true);
 }
@@ -54,6 +52,10 @@ void Clients::Configure(ClientKeys keys) {
   const std::scoped_lock lock(writing_);
   keys_ = std::move(keys);
   Rebuild(false);
+}
+
+void Clients::SetStreamTokens(bool server_has_keys, StreamTokens tokens) {
+  if (server_has_keys == server_has_keys_) stream_tokens_.Set(std::make_shared<const StreamTokens>(std::move(tokens)));
 }
 
 void Clients::Publish(std::shared_ptr<const FlagState> state) {
@@ -101,8 +103,15 @@ std::shared_ptr<const Client> Clients::Find(std::string_view client_key) const {
   return {table, &found->second};
 }
 
+std::string Clients::TokenOf(const std::string& caller) const {
+  const auto tokens = stream_tokens_.Get();
+  const auto found = tokens->find(caller);
+  return found == tokens->end() ? "" : found->second;  // A reload has just removed the key.
+}
+
 bool Clients::IsStreamToken(std::string_view token) const {
-  return std::ranges::any_of(std::views::values(stream_tokens_), [&](const std::string& each) {
+  const auto tokens = stream_tokens_.Get();
+  return std::ranges::any_of(std::views::values(*tokens), [&](const std::string& each) {
     return each.size() == token.size() && CRYPTO_memcmp(each.data(), token.data(), token.size()) == 0;
   });
 }

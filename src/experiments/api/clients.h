@@ -34,6 +34,8 @@ class Clients {
 
   // These two wait for readers, so keep them off the event loops. The streams of a key that is gone or changed end.
   void Configure(ClientKeys keys);
+  // Of the server's reloaded keys. To add the first, or remove the last, waits for a restart.
+  void SetStreamTokens(bool server_has_keys, StreamTokens tokens);
   void Publish(std::shared_ptr<const FlagState> state);
 
   // Null for an unknown key. Takes no lock.
@@ -41,7 +43,7 @@ class Clients {
 
   [[nodiscard]] bool server_has_keys() const { return server_has_keys_; }
   // `caller` names one of the server's keys that may read.
-  [[nodiscard]] const std::string& TokenOf(const std::string& caller) const { return stream_tokens_.at(caller); }
+  [[nodiscard]] std::string TokenOf(const std::string& caller) const;
   [[nodiscard]] bool IsStreamToken(std::string_view token) const;
   // OFREP's change stream for callers without a client key.
   [[nodiscard]] const std::shared_ptr<net::EventChannel>& ofrep_events() const { return ofrep_events_; }
@@ -52,7 +54,7 @@ class Clients {
   void Rebuild(bool flags_changed);
 
   const bool server_has_keys_;
-  const StreamTokens stream_tokens_;
+  Published<StreamTokens> stream_tokens_;
   const std::shared_ptr<net::EventChannel> ofrep_events_ = std::make_shared<net::EventChannel>();
   Published<Table> table_;
 
