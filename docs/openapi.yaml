@@ -104,6 +104,24 @@ paths:
         "200":
           description: In a form that only `manx backup` reads.
           content: {application/octet-stream: {}}
+  /admin/routes:
+    get:
+      tags: [server]
+      operationId: listRoutes
+      summary: Every route of this node, with the scope that a key needs for it
+      security: *admin
+      responses:
+        <<: *failures
+        "200":
+          description: A route that is `open` may have a credential of its own protocol.
+          content:
+            application/json:
+              schema:
+                type: array
+                items:
+                  type: object
+                  required: [method, path, scope]
+                  properties: {method: {type: string}, path: {type: string}, scope: {enum: [open, read, write, admin]}}
   /admin/reload:
     post:
       tags: [server]

@@ -151,6 +151,8 @@ class Router {
   // The methods that `path` takes, as an Allow header lists them; empty for an unknown path.
   [[nodiscard]] std::string MethodsOf(std::string_view path) const;
   [[nodiscard]] ErrorStyle ErrorStyleOf(std::string_view path) const;
+  // A JSON list of each route's method, pattern and scope.
+  [[nodiscard]] Buffer Describe() const;
 
  private:
   struct Entry {

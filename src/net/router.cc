@@ -2,7 +2,9 @@
 #include <span>
 
 #include "base/check.h"
+#include "base/json_writer.h"
 #include "net/http.h"
+#include "net/keys.h"
 #include "net/syntax.h"
 
 namespace manx::net {
@@ -101,6 +103,19 @@ Router::ErrorStyle Router::ErrorStyleOf(std::string_view path) const {
     longest = prefix.size();
   }
   return best;
+}
+
+Buffer Router::Describe() const {
+  Buffer text;
+  JsonWriter json(text);
+  json.BeginArray();
+  for (const Entry& entry : entries_) {
+    const Route& route = entry.route;
+    json.BeginObject().Key("method").String(route.method).Key("path").String(route.pattern);
+    json.Key("scope").String(NameOf(route.scope)).EndObject();
+  }
+  json.EndArray();
+  return text;
 }
 
 }  // namespace manx::net

@@ -47,6 +47,8 @@ Site::Site(ServerOptions server_options, Router routes, grpc::Methods methods, M
                  if (!stopping) return exchange->Reply(Healthy());
                  exchange->Fail({ErrorCode::kUnavailable, "the server is stopping"});
                }});
+  router_.Add({"GET", "/admin/routes", Scope::kAdmin,
+               [this](const ExchangePtr& exchange) { exchange->Reply({.body = router_.Describe()}); }});
   router_.Add({"GET", "/metrics", Scope::kRead, [this](const ExchangePtr& exchange) {
                  const bool is_fine = exchange->request().Query("buckets") == "fine";
                  Offload(pool, exchange,

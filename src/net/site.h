@@ -28,7 +28,7 @@ class Site {
 
   static constexpr std::string_view kStarting = "the server is still loading its data; try again";
 
-  // Adds /health, /ready and /metrics to the routes, and the health service to the methods.
+  // Adds /health, /ready, /metrics and /admin/routes to the routes, and the health service to the methods.
   Site(ServerOptions server_options, Router routes, grpc::Methods methods, Metrics& registry);
 
   // Everything that can be decided from the head alone. Fills in the request's parameters and caller.
