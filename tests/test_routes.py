@@ -71,12 +71,15 @@ def test_each_route_takes_its_scope_and_no_other(serve):
 SECRETS = """
 keys: {ops: {secret: hush-key, scopes: [read, write, admin]}, weak: {secret: hush-weak, scopes: [write], rate: 1}}
 jwt: {secret: hush-jwt-hush-jwt-hush-jwt-hush-jwt, issuer: app, audience: manx}
-telemetry: {log: json}
+telemetry:
+  log_requests: all
+  otlp: {url: "http://127.0.0.1:PORT", headers: {Authorization: hush-collector}, sample: 1}
 media: {accounts: {ann: {secret: hush-account}}, encryption_key: hush-passphrase-hush-passphrase}
 experiments:
   sticky_bucketing: true
   kafka:
     brokers: ["127.0.0.1:PORT"]
+    topic: exposures
     settings: {security.protocol: sasl_plaintext, sasl.mechanism: PLAIN, sasl.username: u, sasl.password: hush-kafka}
 """
 BACKENDS = """
