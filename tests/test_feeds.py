@@ -269,7 +269,9 @@ def test_check_refuses_a_bad_feed(tmp_path, feed, cause):
 def test_a_reload_changes_a_feed(app):
     server = app()
     like(server, 1, 4)
-    (server.folder / "manx.yaml").write_text(config(ranker="fresh", candidates=2, log="impressions"))
+    (server.folder / "manx.yaml").write_text(
+        server.config_text(config(ranker="fresh", candidates=2, log="impressions"))
+    )
     assert server.post("/admin/reload").ok()["needs_restart"] == []
     assert shown(server) == [30, 29]
     assert server.get("/feeds").ok()["feeds"][0]["log"] == "impressions"
