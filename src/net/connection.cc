@@ -26,6 +26,10 @@ constexpr Duration kShortLinger = std::chrono::seconds(1);
 // When the server stops, a request may already be on its way over an idle connection.
 constexpr Duration kStoppingIdleTimeout = std::chrono::milliseconds(100);
 
+Refusal NoMemoryForBody() {
+  return {503, "there is no memory left for the body; try again, or send it in smaller parts"};
+}
+
 }  // namespace
 
 Connection::Connection(Site& site, Shard& shard, int descriptor, bool from_loopback)
@@ -148,16 +152,20 @@ void Connection::BeginBody() {
 
 void Connection::ReadBody() {
   const std::size_t before = body_.size();
-  if (framing_.chunked) {
-    auto used = parser_.ParseChunks(input(), body_);
-    if (!used) return Refuse(std::move(used.error()));
-    input_used_ += *used;
-    const std::size_t bytes_max = site_.BodyBytesMax(*route_);
-    if (parser_.chunk_bytes_announced() > bytes_max) return Refuse(BodyTooLarge(*route_, bytes_max));
-  } else if (const std::string_view early = input().substr(0, framing_.body_bytes); !early.empty()) {
-    BodyRoom();
-    body_.Append(early);
-    input_used_ += early.size();
+  try {
+    if (framing_.chunked) {
+      auto used = parser_.ParseChunks(input(), body_);
+      if (!used) return Refuse(std::move(used.error()));
+      input_used_ += *used;
+      const std::size_t bytes_max = site_.BodyBytesMax(*route_);
+      if (parser_.chunk_bytes_announced() > bytes_max) return Refuse(BodyTooLarge(bytes_max, site_.options.limits));
+    } else if (const std::string_view early = input().substr(0, framing_.body_bytes); !early.empty()) {
+      BodyRoom();
+      body_.Append(early);
+      input_used_ += early.size();
+    }
+  } catch (const std::bad_alloc&) {
+    return Refuse(NoMemoryForBody());
   }
   OnBodyBytes(body_.size() - before);
 }
@@ -189,7 +197,14 @@ void Connection::OnBodyBytes(std::size_t bytes) {
     exchange->incoming().body = std::move(body_);
     return exchange->Dispatch(framing_.gzip);
   }
-  framing_.chunked ? ReadInput() : socket_.Read(BodyRoom(), shared_from_this());
+  if (framing_.chunked) return ReadInput();
+  std::span<char> room;
+  try {
+    room = BodyRoom();
+  } catch (const std::bad_alloc&) {
+    return Refuse(NoMemoryForBody());
+  }
+  socket_.Read(room, shared_from_this());
 }
 
 bool Connection::BodyIsComplete() const { return framing_.chunked ? parser_.chunks_done() : framing_.body_bytes == 0; }

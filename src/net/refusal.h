@@ -4,6 +4,7 @@
 #include <string>
 #include <tl/expected.hpp>
 
+#include "base/limits.h"
 #include "net/http.h"
 
 namespace manx::net {
@@ -22,9 +23,10 @@ inline tl::unexpected<Refusal> Refused(int status, std::string message) {
   return tl::unexpected(Refusal{status, std::move(message)});
 }
 
-inline Refusal BodyTooLarge(const Route& route, std::size_t bytes_max) {
+// `bytes_max` is the route's limit, which need not be the configured one.
+inline Refusal BodyTooLarge(std::size_t bytes_max, const Limits& limits) {
   return {413, fmt::format("the body is larger than {} bytes ({}); send it in smaller parts", bytes_max,
-                           route.handler ? "limits.body_bytes_max" : "this route's limit")};
+                           bytes_max == limits.body_bytes_max ? "limits.body_bytes_max" : "this route's limit")};
 }
 
 inline Refusal NoRoomForBody() {

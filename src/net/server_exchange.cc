@@ -146,7 +146,8 @@ Status ServerExchange::Unpack(std::size_t bytes_max) {
 }
 
 void ServerExchange::RefuseUnpacking(const Error& error) {
-  if (error.code == ErrorCode::kTooLarge) return Refuse(BodyTooLarge(*route_, site_.BodyBytesMax(*route_)));
+  if (error.code == ErrorCode::kTooLarge)
+    return Refuse(BodyTooLarge(site_.BodyBytesMax(*route_), site_.options.limits));
   if (error.code == ErrorCode::kOverloaded) return Refuse(NoRoomForBody());
   Refuse({400, fmt::format("Content-Encoding says gzip, but the body is not: {}", error.message)});
 }

@@ -79,7 +79,7 @@ std::optional<Refusal> Site::Check(Request& request, const Framing& framing, con
                    fmt::format("{} takes {}, not {}", Quote(request.path), methods, Quote(request.method)),
                    {{"Allow", methods}}};
   }
-  if (framing.body_bytes > BodyBytesMax(*route)) return BodyTooLarge(*route, BodyBytesMax(*route));
+  if (framing.body_bytes > BodyBytesMax(*route)) return BodyTooLarge(BodyBytesMax(*route), options.limits);
   if (route->handler) {
     if (framing.body_bytes > 0 && !bodies.HasRoomFor(framing.body_bytes)) return NoRoomForBody();
   } else if (framing.gzip) {
