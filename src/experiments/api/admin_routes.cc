@@ -16,9 +16,35 @@
 namespace manx::experiments {
 namespace {
 
+// A value takes up to a hundred bytes on its way in, and a condition or a flag several hundred, however short its text.
+// Real flags reach the limit on the payload's bytes long before these.
+constexpr std::size_t kBodyValuesMax = 8'000'000;
+constexpr std::size_t kBodyObjectsMax = 2'000'000;
 constexpr std::size_t kCommentBytesMax = 1000;
 constexpr std::uint64_t kHistoryPage = 100;
 constexpr std::uint64_t kHistoryPageMax = 1000;
+
+// Counts before it reads, so that a refusal takes no memory.
+Result<Value> ReadFlags(const Buffer& body, std::size_t nesting_max) {
+  const std::string_view text = body.view();
+  std::size_t values = 1;
+  std::size_t objects = 0;
+  char previous = 0;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const char letter = text[at];
+    if (letter == ' ' || letter == '\n' || letter == '\r' || letter == '\t') continue;
+    const bool is_first_item = (previous == '[' || previous == '{') && letter != ']' && letter != '}';
+    if (is_first_item || letter == ',') ++values;
+    if (letter == '{') ++objects;
+    if (letter == '"') at = ClosingQuote(text, at);
+    previous = letter;
+  }
+  if (values > kBodyValuesMax || objects > kBodyObjectsMax) {
+    return Fail(ErrorCode::kTooLarge, "the body has {} JSON values, {} of them objects; the limits are {} and {}",
+                values, objects, kBodyValuesMax, kBodyObjectsMax);
+  }
+  return Value::Parse(body, nesting_max);
+}
 
 std::string EtagFor(std::uint64_t revision) { return fmt::format("\"{}\"", revision); }
 
@@ -89,7 +115,7 @@ class Admin {
     const std::string_view name = request.Query("mode").value_or("replace");
     if (name != "replace" && name != "merge") return InvalidArgument("`mode` is replace or merge, not {}", Quote(name));
     const ImportMode mode = name == "merge" ? ImportMode::kMerge : ImportMode::kReplace;
-    MANX_ASSIGN(const Value payload, Value::Parse(request.body, limits_.nesting_max));
+    MANX_ASSIGN(const Value payload, ReadFlags(request.body, limits_.nesting_max));
     return Edit(request, std::nullopt, [&](const Definitions& present, Problems& warnings) {
       return PlanImport(payload, mode, present, warnings);
     });
@@ -109,7 +135,7 @@ class Admin {
   }
 
   [[nodiscard]] Reply PutFlag(const net::Request& request) const {
-    MANX_ASSIGN(const Value flag, Value::Parse(request.body, limits_.nesting_max));
+    MANX_ASSIGN(const Value flag, ReadFlags(request.body, limits_.nesting_max));
     return Edit(request, KeyOf(request), [&](const Definitions& present, Problems& warnings) {
       WarnAboutFeatures(flag, features_, warnings);
       return PlanSave(KeyOf(request), flag, present, warnings);
@@ -208,7 +234,7 @@ class Admin {
   // An object with no members but `known`. An empty body counts as one.
   [[nodiscard]] Result<Value> ReadOptions(const net::Request& request, const std::vector<std::string>& known) const {
     if (Trim(request.body.view()).empty()) return Value(Value::Object{});
-    MANX_ASSIGN(Value body, Value::Parse(request.body, limits_.nesting_max));
+    MANX_ASSIGN(Value body, ReadFlags(request.body, limits_.nesting_max));
     if (!body.is_object()) return InvalidArgument("the body must be an object");
     for (const auto& [name, value] : body.object()) {
       if (std::ranges::count(known, name) == 0) {

@@ -1,8 +1,11 @@
 #include "experiments/flags/rebucketing.h"
 
 #include <algorithm>
-#include <array>
+#include <map>
+#include <numeric>
 #include <optional>
+#include <set>
+#include <unordered_map>
 #include <utility>
 #include <vector>
 
@@ -51,35 +54,65 @@ std::vector<HashingRule> StoredRulesOf(const std::string& key, const Definitions
   return stored == present.flags.end() ? std::vector<HashingRule>() : HashingRulesOf(key, *stored->second.value);
 }
 
+// What rules are compared by. Equal parts have equal numbers, so a comparison costs the same however large they are.
+struct Traits {
+  std::size_t experiment;  // 0 for a rollout.
+  std::size_t id;          // 0 without one.
+  std::size_t hashing;
+  std::size_t condition;
+  std::size_t force;
+};
+
+std::vector<Traits> TraitsOf(const std::vector<HashingRule>& rules,
+                             std::unordered_map<std::string, std::size_t>& numbers) {
+  const auto number = [&](std::string text) {
+    return numbers.try_emplace(std::move(text), numbers.size() + 1).first->second;
+  };
+  std::vector<Traits> traits;
+  traits.reserve(rules.size());
+  for (const HashingRule& rule : rules) {
+    const Hashing& hashing = rule.hashing;
+    traits.push_back({rule.experiment ? number(*rule.experiment) : 0, rule.id.empty() ? 0 : number(rule.id),
+                      number(fmt::format("{} {} {}", number(hashing.seed), hashing.version, hashing.attribute)),
+                      number((*rule.source)["condition"].ToJson()), number((*rule.source)["force"].ToJson())});
+  }
+  return traits;
+}
+
 // Rules need no ids and may be reordered, so their places count only among equals. 0 means that `rule` cannot continue
 // `old`.
-int Likeness(const HashingRule& rule, const HashingRule& old) {
+int Likeness(const Traits& rule, const Traits& old) {
   if (rule.experiment != old.experiment) return 0;
-  const bool both_named = !rule.id.empty() && !old.id.empty();
+  const bool both_named = rule.id != 0 && old.id != 0;
   const bool same_hashing = rule.hashing == old.hashing;
   if (both_named && rule.id == old.id) return same_hashing ? kLikenessMax : kLikenessMax - 1;
-  if (both_named && !rule.experiment && !same_hashing) return 0;
-  const auto same = [&](std::string_view name) { return (*rule.source)[name] == (*old.source)[name]; };
-  const int by_content = !same("condition") ? 0 : same("force") ? 4 : 2;
+  if (both_named && rule.experiment == 0 && !same_hashing) return 0;
+  const int by_content = rule.condition != old.condition ? 0 : rule.force == old.force ? 4 : 2;
   return 1 + by_content + (same_hashing ? 1 : 0);
 }
 
 // For each of `edited`, the one of `stored` that it continues, or null. The most alike pair off first.
 std::vector<const HashingRule*> Predecessors(const std::vector<HashingRule>& edited,
                                              const std::vector<HashingRule>& stored) {
-  std::array<std::vector<std::pair<std::size_t, std::size_t>>, kLikenessMax + 1> pairs;
-  for (std::size_t i = 0; i < edited.size(); ++i) {
-    for (std::size_t j = 0; j < stored.size(); ++j) {
-      if (const int likeness = Likeness(edited[i], stored[j])) pairs[kLikenessMax - likeness].emplace_back(i, j);
-    }
-  }
   std::vector<const HashingRule*> found(edited.size());
-  std::vector<bool> taken(stored.size());
-  for (const auto& equals : pairs) {
-    for (const auto& [i, j] : equals) {
-      if (found[i] != nullptr || taken[j]) continue;
-      found[i] = &stored[j];
-      taken[j] = true;
+  if (stored.empty()) return found;
+  std::unordered_map<std::string, std::size_t> numbers;
+  const std::vector<Traits> now = TraitsOf(edited, numbers);
+  const std::vector<Traits> before = TraitsOf(stored, numbers);
+  std::vector<std::size_t> untaken(stored.size());
+  std::iota(untaken.begin(), untaken.end(), std::size_t{0});
+  std::vector<int> likeliest(edited.size(), kLikenessMax);  // No untaken rule is more alike than this.
+  for (int likeness = kLikenessMax; likeness > 0; --likeness) {
+    for (std::size_t i = 0; i < edited.size(); ++i) {
+      if (found[i] != nullptr || likeliest[i] < likeness) continue;
+      likeliest[i] = 0;
+      for (auto old = untaken.begin(); old != untaken.end(); ++old) {
+        likeliest[i] = std::max(likeliest[i], Likeness(now[i], before[*old]));
+        if (likeliest[i] < likeness) continue;
+        found[i] = &stored[*old];
+        untaken.erase(old);
+        break;
+      }
     }
   }
   // A further rule of one experiment hashes as the others do.
@@ -91,30 +124,57 @@ std::vector<const HashingRule*> Predecessors(const std::vector<HashingRule>& edi
   return found;
 }
 
-// A stored experiment that has left the flag, and that `rule` looks like under another key.
-const HashingRule* Renamed(const HashingRule& rule, const std::vector<HashingRule>& edited,
-                           const std::vector<HashingRule>& stored) {
-  const auto found = std::ranges::find_if(stored, [&](const HashingRule& old) {
-    if (!old.experiment || std::ranges::count(edited, old.experiment, &HashingRule::experiment) > 0) return false;
-    if (!rule.id.empty() && !old.id.empty()) return rule.id == old.id;
-    return VariationsOf(*rule.source) == VariationsOf(*old.source);
+// The stored experiments that have left the flag.
+std::vector<const HashingRule*> Departed(const std::vector<HashingRule>& edited,
+                                         const std::vector<HashingRule>& stored) {
+  std::set<std::string_view> running;
+  for (const HashingRule& rule : edited) {
+    if (rule.experiment) running.insert(*rule.experiment);
+  }
+  std::vector<const HashingRule*> departed;
+  for (const HashingRule& old : stored) {
+    if (old.experiment && !running.contains(*old.experiment)) departed.push_back(&old);
+  }
+  return departed;
+}
+
+// One of `departed` that `rule` looks like under another key.
+const HashingRule* Renamed(const HashingRule& rule, const std::vector<const HashingRule*>& departed) {
+  if (!rule.experiment) return nullptr;
+  const auto found = std::ranges::find_if(departed, [&](const HashingRule* old) {
+    if (!rule.id.empty() && !old->id.empty()) return rule.id == old->id;
+    return VariationsOf(*rule.source) == VariationsOf(*old->source);
   });
-  return rule.experiment && found != stored.end() ? &*found : nullptr;
+  return found != departed.end() ? *found : nullptr;
 }
 
 bool ValuesChangePlaces(const HashingRule& rule, const HashingRule& old) {
   const Value::Array& now = ItemsOf(VariationsOf(*rule.source));
   const Value::Array& before = ItemsOf(VariationsOf(*old.source));
-  return now != before && std::ranges::is_permutation(now, before);
+  const auto texts = [](const Value::Array& values) {
+    std::multiset<std::string> all;
+    for (const Value& value : values) all.insert(value.ToJson());
+    return all;
+  };
+  return now != before && texts(now) == texts(before);
+}
+
+using HashingByExperiment = std::map<std::string, Hashing>;
+
+HashingByExperiment RunningExperiments(const Definitions& present) {
+  HashingByExperiment running;
+  for (const auto& [key, flag] : present.flags) {
+    for (const HashingRule& rule : HashingRulesOf(key, *flag.value)) {
+      if (rule.experiment) running.try_emplace(*rule.experiment, rule.hashing);
+    }
+  }
+  return running;
 }
 
 // How an experiment hashes that the stored form of its flag does not run.
-std::optional<Hashing> HashingElsewhere(const HashingRule& rule, const Definitions& present) {
-  for (const auto& [key, flag] : present.flags) {
-    for (const HashingRule& other : HashingRulesOf(key, *flag.value)) {
-      if (other.experiment == rule.experiment) return other.hashing;
-    }
-  }
+std::optional<Hashing> HashingElsewhere(const HashingRule& rule, const HashingByExperiment& running,
+                                        const Definitions& present) {
+  if (const auto other = running.find(*rule.experiment); other != running.end()) return other->second;
   const auto past = present.experiments.find(*rule.experiment);
   if (past == present.experiments.end()) return std::nullopt;
   return Hashing{rule.hashing.seed, past->second.back().hash_version, rule.hashing.attribute};
@@ -126,12 +186,16 @@ void KeepHashing(const std::string& key, Value& flag, const Definitions& present
   const std::vector<HashingRule> stored = StoredRulesOf(key, present);
   const std::vector<HashingRule> edited = HashingRulesOf(key, flag);
   const std::vector<const HashingRule*> predecessors = Predecessors(edited, stored);
+  std::optional<HashingByExperiment> running;
   for (std::size_t i = 0; i < edited.size(); ++i) {
     const HashingRule& rule = edited[i];
     Value& source = flag.Find("rules")->array()[rule.index];
     std::optional<Hashing> kept;
     if (predecessors[i] != nullptr) kept = predecessors[i]->hashing;
-    if (!kept && rule.experiment) kept = HashingElsewhere(rule, present);
+    if (!kept && rule.experiment) {
+      if (!running) running = RunningExperiments(present);
+      kept = HashingElsewhere(rule, *running, present);
+    }
     // Version 1 correlates experiments with each other.
     const int version = kept && kept->version != 0 ? kept->version : rule.experiment ? 2 : 1;
     if (source.Find("hashVersion") == nullptr && version == 2) source.Set("hashVersion", Value(2.0));
@@ -153,6 +217,7 @@ void WarnOfNewHashing(const std::string& key, const Value& flag, const Definitio
   const std::vector<HashingRule> stored = StoredRulesOf(key, present);
   const std::vector<HashingRule> edited = HashingRulesOf(key, flag);
   const std::vector<const HashingRule*> predecessors = Predecessors(edited, stored);
+  const std::vector<const HashingRule*> departed = Departed(edited, stored);
   for (std::size_t i = 0; i < edited.size(); ++i) {
     const HashingRule& rule = edited[i];
     const auto warn = [&](const std::string& message) {
@@ -166,7 +231,7 @@ void WarnOfNewHashing(const std::string& key, const Value& flag, const Definitio
             "its variations' values change places, so users get another value; give the rule a new `phase` to analyse "
             "them apart");
       }
-    } else if (const HashingRule* former = Renamed(rule, edited, stored); former && former->hashing != rule.hashing) {
+    } else if (const HashingRule* former = Renamed(rule, departed); former && former->hashing != rule.hashing) {
       warn(
           fmt::format("under a new `key` it is a new experiment, and every user is bucketed afresh; to move nobody, "
                       "give it the `seed` {} and the `hashVersion` {}",

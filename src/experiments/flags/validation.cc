@@ -146,7 +146,10 @@ class FlagChecker {
         problems_.Add(MemberPlace(place, name), fmt::format("it must be {}", field->form.description));
       } else if (!trusted_names_.contains(name)) {
         std::vector<std::string> names;
-        for (const Field& known : fields) names.emplace_back(known.name);
+        // A suggestion is dear, and nobody sees those of the problems that are only counted.
+        if (++unknown_count_ <= Problems::kListedMax) {
+          for (const Field& known : fields) names.emplace_back(known.name);
+        }
         problems_.Add(place, fmt::format("unknown field {}{}", Quote(name), Suggest(name, names)));
       }
     }
@@ -236,6 +239,7 @@ class FlagChecker {
   Problems& problems_;
   std::set<std::string_view> trusted_names_;
   bool needs_default_;
+  std::size_t unknown_count_ = 0;
 };
 
 class ChainChecker {
