@@ -107,7 +107,8 @@ def some_aggregation(chance, depth=2):
     if kind == "terms":
         options |= {"size": chance.randint(1, 9)} | chance.choice([{}, {"order": {"_key": "desc"}}])
     elif kind == "range":
-        options["ranges"] = [{"to": 0.0}, {"from": -1.0, "to": 4.25}, {"from": 4.25}]
+        inner = [(-2.0, 6.0), (-1.0, 4.25), (1.0, 2.0), (3.0, 3.0)]  # Overlapping, nested and empty.
+        options["ranges"] = [{"to": 0.0}, *({"from": low, "to": high} for low, high in inner), {"from": 4.25}]
     elif kind == "date_histogram":
         options["calendar_interval"] = chance.choice(["day", "week", "month"])
         options["time_zone"] = chance.choice(["UTC", "Europe/Paris", "America/New_York", "Asia/Kolkata"])

@@ -1,5 +1,8 @@
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <limits>
+#include <utility>
 
 #include "search/collect/bucket_node.h"
 
@@ -10,20 +13,30 @@ class RangeNode final : public BucketNode {
  public:
   RangeNode(const Aggregation& plan, const RangeAggregation& ranges, Shared& shared)
       : BucketNode(plan, shared), ranges_(ranges) {
-    for (const RangeAggregation::Range& range : ranges.ranges) bounds_.push_back({Held(range.from), Held(range.to)});
+    for (const RangeAggregation::Range& range : ranges.ranges)
+      bounds_.push_back({Held(range.from), Held(range.to), static_cast<std::int64_t>(bounds_.size())});
+    std::ranges::sort(bounds_, {}, &Bounds::from);
+    double reach = -std::numeric_limits<double>::infinity();
+    for (Bounds& bounds : bounds_) bounds.reach = reach = std::max(reach, bounds.to);
   }
 
   void Add(std::span<const Row> rows) override {
-    if (!budget().Work(rows.size() * bounds_.size())) return;
+    const std::size_t search_steps = std::bit_width(bounds_.size());
+    std::size_t steps = 0;
     for (const Row& row : rows) {
-      numbers_.clear();
-      values().ForEach(row.doc, [&](std::int64_t value) { numbers_.push_back(AsDouble(plan().type, value)); });
-      for (std::size_t index = 0; index < bounds_.size(); ++index) {
-        const auto first = std::ranges::lower_bound(numbers_, bounds_[index].from);
-        if (first != numbers_.end() && *first < bounds_[index].to) Put(row, static_cast<std::int64_t>(index));
-      }
+      // Values ascend, and the first one that is not below a range decides it.
+      auto next = bounds_.begin();
+      values().ForEach(row.doc, [&](std::int64_t value) {
+        const double number = AsDouble(plan().type, value);
+        next = std::ranges::upper_bound(next, bounds_.end(), number, {}, &Bounds::reach);
+        for (; next != bounds_.end() && next->from <= number; ++next, ++steps) {
+          if (number < next->to) Put(row, next->index);
+        }
+        steps += search_steps;
+      });
+      if (steps >= kUnpaidStepsMax && !budget().Work(std::exchange(steps, 0))) return;
     }
-    Flush();
+    if (budget().Work(steps)) Flush();
   }
 
   void WriteMembers(std::uint32_t owner, JsonWriter& out) override {
@@ -41,9 +54,13 @@ class RangeNode final : public BucketNode {
   }
 
  private:
+  static constexpr std::size_t kUnpaidStepsMax = 4096;
+
   struct Bounds {
     double from;
     double to;
+    std::int64_t index;  // In the request.
+    double reach = 0;    // The greatest `to` of these bounds and all before them.
   };
 
   // A float field holds 0.1 as a float, which must fall into the range that starts at 0.1.
@@ -53,8 +70,7 @@ class RangeNode final : public BucketNode {
   }
 
   const RangeAggregation& ranges_;
-  std::vector<Bounds> bounds_;
-  std::vector<double> numbers_;
+  std::vector<Bounds> bounds_;  // By `from`.
 };
 
 }  // namespace

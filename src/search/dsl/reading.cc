@@ -61,8 +61,11 @@ Result<std::string> TextOf(Json value, std::string_view name) {
 }
 
 Result<std::vector<std::string>> TextsOf(Json value, std::string_view name) {
+  // Callers with a lower limit check the result. This one keeps the copy small.
+  constexpr std::size_t kTextsMax = 65'536;
   std::vector<std::string> texts;
   MANX_TRY(ForEachItem(value, [&](Json item) -> Status {
+    if (texts.size() == kTextsMax) return Refuse(kIllegalArgument, "[{}] lists more than {} values", name, kTextsMax);
     MANX_ASSIGN(texts.emplace_back(), TextOf(item, name));
     return {};
   }));

@@ -32,6 +32,8 @@ Result<FieldType> TypeNamed(std::string_view name) {
   return Refuse(kIllegalArgument, "[unmapped_type] does not support [{:.100}]", name);
 }
 
+Failure TooManyKeys() { return Refuse(kIllegalArgument, "[sort] has more than {} keys", kSortKeysMax); }
+
 bool NamesField(std::string_view name) { return name != "_score" && name != "_doc" && name != "_id"; }
 
 Result<SortClause> ParseClause(const JsonMember& member) {
@@ -121,12 +123,14 @@ Result<SortKey> ResolveClause(const SortClause& clause, const Mapping& mapping) 
 Result<std::vector<SortClause>> ParseSort(const Json& sort) {
   std::vector<SortClause> clauses;
   MANX_TRY(dsl::ForEachItem(sort, [&](Json item) -> Status {
+    if (clauses.size() > kSortKeysMax) return TooManyKeys();
     if (item.is_string()) {
       clauses.push_back({std::string(item.get_string().value_unsafe())});
       return {};
     }
     MANX_ASSIGN(const JsonObject members, dsl::ObjectOf(item, "sort"));
     for (const JsonMember member : members) {
+      if (clauses.size() > kSortKeysMax) return TooManyKeys();
       MANX_ASSIGN(clauses.emplace_back(), ParseClause(member));
     }
     return {};
@@ -148,7 +152,7 @@ Result<std::vector<SortClause>> ParseSortParameter(std::string_view text) {
 }
 
 Result<Sort> ResolveSort(std::span<const SortClause> clauses, const Mapping& mapping) {
-  if (clauses.size() > kSortKeysMax) return Refuse(kIllegalArgument, "[sort] has more than {} keys", kSortKeysMax);
+  if (clauses.size() > kSortKeysMax) return TooManyKeys();
   Sort sort;
   for (const SortClause& clause : clauses) {
     MANX_ASSIGN(sort.emplace_back(), ResolveClause(clause, mapping));

@@ -1,7 +1,9 @@
 #include "search/index/directory.h"
 
 #include <algorithm>
+#include <iterator>
 #include <set>
+#include <utility>
 
 #include "search/fault.h"
 #include "search/index/names.h"
@@ -53,11 +55,14 @@ Status CheckAlias(const Directory& after, const Directory& before, const std::st
 
 // Whether there was anything to remove.
 bool RemoveAliases(Directory& directory, const std::string& index, std::string_view pattern) {
+  const bool is_name = pattern != "_all" && pattern.find('*') == std::string_view::npos;
+  auto [alias, end] =
+      is_name ? directory.aliases.equal_range(pattern) : std::pair(directory.aliases.begin(), directory.aliases.end());
   bool removed = false;
-  for (auto& [alias, members] : directory.aliases) {
-    if (pattern == "_all" || NameFits(pattern, alias)) removed |= members.erase(index) > 0;
+  while (alias != end) {
+    if (pattern == "_all" || NameFits(pattern, alias->first)) removed |= alias->second.erase(index) > 0;
+    alias = alias->second.empty() ? directory.aliases.erase(alias) : std::next(alias);
   }
-  std::erase_if(directory.aliases, [](const auto& alias) { return alias.second.empty(); });
   return removed;
 }
 
