@@ -10,6 +10,7 @@ namespace manx::events {
 namespace {
 
 constexpr std::size_t kHeaderLineMax = 100;
+constexpr std::string_view kSeparators = ",;\t|";
 
 bool IsBlank(std::span<const std::string_view> cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) { return cell.empty(); });
@@ -56,7 +57,7 @@ std::optional<Header> ReadHeader(TextCursor cursor, char separator, const Column
 std::optional<Header> FindHeader(TextCursor cursor, const ColumnNames& columns) {
   std::optional<Header> best;
   while (cursor.line <= kHeaderLineMax && !cursor.rest.empty()) {
-    for (const char separator : {',', ';', '\t', '|'}) {
+    for (const char separator : kSeparators) {
       auto header = ReadHeader(cursor, separator, columns);
       if (header && header->found == columns.required_count()) return header;
       if (header && (!best || header->found > best->found)) best = std::move(header);
@@ -64,6 +65,20 @@ std::optional<Header> FindHeader(TextCursor cursor, const ColumnNames& columns) 
     if (!cursor.SkipLine()) break;
   }
   return best;
+}
+
+// FindHeader() passes over a row of too many cells, as it may be a title. Once no header is found, it is the cause.
+Status CheckWidths(TextCursor cursor) {
+  while (cursor.line <= kHeaderLineMax && !cursor.rest.empty()) {
+    for (const char separator : kSeparators) {
+      CsvTokenizer tokenizer(separator);
+      TextCursor row = cursor;
+      if (auto read = tokenizer.Next(row); !read && tokenizer.cells().size() == CsvTokenizer::kCellsMax)
+        return Failure(std::move(read.error()));
+    }
+    if (!cursor.SkipLine()) break;
+  }
+  return {};
 }
 
 Failure ExplainMissingColumns(const Header& header, const ColumnNames& columns) {
@@ -153,6 +168,7 @@ Result<std::unique_ptr<RecordReader>> OpenCsvRecords(TextCursor& cursor, const C
     sample.last = false;
   }
   auto header = FindHeader(sample, columns);
+  if (!header || header->found < columns.required_count()) MANX_TRY(CheckWidths(sample));
   if (!header)
     return InvalidArgument("line 1: expected JSON objects or a CSV header, but found {}", Quote(cursor.rest));
   if (header->found < columns.required_count()) return ExplainMissingColumns(*header, columns);

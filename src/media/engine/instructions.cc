@@ -40,7 +40,7 @@ Outcome<> ReadOptions(const Json& merged, Order& order) {
   Parameters options(merged);
   for (const char* key : {"steps", "template_id", "auth", "quiet", "allow_steps_override"}) options.Has(key);
   if (options.Has("fields") && !options.Take("fields").is_object()) options.Reject("fields", "must be an object");
-  if (CountValues(Member(merged, "fields")) > kFieldValuesMax)
+  if (CountValues(Member(merged, "fields")) - 1 > kFieldValuesMax)
     options.Reject("fields", fmt::format("has over {} values", kFieldValuesMax));
   order.notify_url = options.Text("notify_url");
   order.notification_payload = options.Texts("notification_payload");
