@@ -11,6 +11,7 @@ from bench.cluster import suite as cluster
 from bench.experiments import suite as experiments
 from bench.features import suite as features
 from bench.feeds import suite as feeds
+from bench.growth import suite as growth
 from bench.harness import report
 from bench.harness.base import WORK, say
 from bench.load import suite as load
@@ -26,6 +27,7 @@ SUITES = {
     "feeds": feeds,
     "cluster": cluster,
     "load": load,
+    "growth": growth,
     "soak": soak,
     "compare": revisions,
 }

@@ -105,6 +105,11 @@ class Process:
         name = "VmHWM" if peak else "VmRSS"
         return int(re.findall(name + r":\s*(\d+) kB", Path(f"/proc/{self.pid}/status").read_text())[0]) * 1024
 
+    def reset_peak(self) -> int:
+        """Starts the peak afresh from the resident size, and returns that."""
+        Path(f"/proc/{self.pid}/clear_refs").write_text("5")
+        return self.resident_bytes()
+
     def stop(self) -> float:
         """Sends SIGTERM, requires a clean exit, and returns the CPU seconds of the process's whole life."""
         os.kill(self.pid, signal.SIGTERM)
