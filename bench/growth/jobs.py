@@ -230,12 +230,6 @@ JOBS = {
         lambda n: _decide({"tags": _names(n, "t")}),
         lambda n: _conditional({"tags": {"$inGroup": "g"}}, savedGroups={"g": _names(n)}),
     ),
-    "attributes": Job(
-        "a condition on {} attributes",
-        5000,
-        lambda n: _decide(dict.fromkeys(_names(n), 1)),
-        lambda n: _conditional(dict.fromkeys(_names(n), 1)),
-    ),
     "track": Job("tracking exposures of {} experiments", 4000, lambda n: _exposures(n, n)),
     "results": Job(
         "results over {} units",
