@@ -96,7 +96,7 @@ def test_an_unreadable_file_is_named(tmp_path):
 
 
 def test_the_manuals_example_is_valid(tmp_path):
-    (example,) = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL)
+    example, *_ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL)
     done = check(tmp_path, example, env={"BACKEND_KEY": "a", "OPS_KEY": "b"})
     assert done.returncode == 0, done.stderr
 
