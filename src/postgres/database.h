@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/background.h"
 #include "base/metrics.h"
 #include "postgres/connection.h"
 #include "postgres/migrations.h"
@@ -24,7 +25,8 @@ class Database {
   // Never blocks. The part's tables are brought up to date before the next of the calls below does anything else.
   void Declare(Part part);
 
-  // These borrow from the pool, and wait for it up to the time-out. `work` must not call them again.
+  // These borrow from the pool, and wait for it up to the time-out, also while the server takes no more connections.
+  // `work` must not call them again.
   Result<Rows> Run(const std::string& sql, std::initializer_list<Value> values = {});
   Status Transact(const std::function<Status(Connection&)>& work);
 
@@ -32,7 +34,17 @@ class Database {
   Result<Connection> Connect();
 
  private:
+  using Instant = std::chrono::steady_clock::time_point;
+
+  struct Idle {
+    Connection connection;
+    Instant since;
+  };
+
   Status Borrow(const std::function<Status(Connection&)>& work);
+  // An idle connection, a new one, or else the next to come back. It holds `lock` whenever it does not wait.
+  Result<Connection> Take(std::unique_lock<std::mutex>& lock, Instant deadline);
+  void CloseIdle();
   Result<Connection> Open();
   Status CatchUp(Connection& connection);
 
@@ -42,12 +54,17 @@ class Database {
 
   std::mutex mutex_;
   std::condition_variable returned_;
-  std::vector<Connection> idle_;
+  std::condition_variable came_back_;  // For Take().
+  std::vector<Idle> idle_;             // The oldest first.
   std::size_t lent_ = 0;
+  std::size_t at_work_ = 0;  // Those of `lent_` that have their connection.
   std::vector<Part> pending_;
   // While the database is away, most callers get the last failure at once.
   std::optional<Error> refusal_;
-  std::chrono::steady_clock::time_point next_try_;
+  Instant next_try_;
+
+  std::once_flag closer_started_;
+  Background closer_;
 };
 
 }  // namespace manx::postgres

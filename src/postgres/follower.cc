@@ -83,6 +83,8 @@ Status Follower::Follow() {
     MANX_ASSIGN(listener_, database_.Connect());
     MANX_TRY(listener_->Listen(log_.name()));
     renewal_due_ = {};
+    // Now, since the server may be full by the first change. After a failure that change tries again.
+    if (const std::unique_lock writing(writer_mutex_, std::try_to_lock); writing) std::ignore = WriterConnection();
     // Before the lease, so that no writer waits while this node loads.
     const std::scoped_lock lock(replica_mutex_);
     MANX_TRY(CatchUp(*listener_));
