@@ -3,6 +3,7 @@
 import json
 import random
 
+import pytest
 from assemblies import (
     KEEP,
     call,
@@ -12,12 +13,14 @@ from assemblies import (
     expect_uploads,
     offset_of,
     patch,
+    path_of,
     quadrants,
     run,
     saved,
     status_of,
     upload_path,
 )
+from decisions import decide, start_experiment
 from farm import CountingBucket, Gate
 from harness import run_manx, wait_until
 
@@ -96,3 +99,56 @@ def test_a_run_that_the_bucket_cut_short_is_finished_by_the_next(farm, serve, si
         for file in (status["uploads"][0], status["results"][":original"][0]):
             assert content(node, file) == b"text %d" % number
     wait_until(lambda: farm.rows("SELECT count(*) FROM media_trash") == [["0"]])
+
+
+@pytest.mark.parametrize("change", ["template", "deletion", "upload"])
+def test_a_folder_that_has_changed_since_is_refused(farm, serve, change):
+    embedded = serve()
+    template = call(embedded, "POST", "/templates", {"name": "t", "template": {"steps": KEEP}}).ok()
+    (stored,) = run(embedded, KEEP, ("a.txt", b"words"))["results"][":original"]
+    path = upload_path(embedded, expect_uploads(embedded, KEEP), 10)
+    assert patch(embedded, path, 0, b"123").status == 204
+    embedded.stop()
+    counts = counts_of(migrate(farm, embedded))
+    embedded.start().stop()
+    assert counts_of(migrate(farm, embedded)) == counts
+    objects = farm.objects()
+
+    embedded.start()
+    if change == "template":
+        call(embedded, "PUT", f"/templates/{template['id']}", {"name": "u", "template": {"steps": KEEP}}).ok()
+    elif change == "deletion":
+        call(embedded, "DELETE", path_of(stored["url"]).removeprefix("/media")).ok()
+    else:
+        assert patch(embedded, path, 3, b"456").status == 204
+    embedded.stop()
+    refused = migrate(farm, embedded)
+    assert (refused.returncode, "folder's media changed" in refused.stderr) == (1, True), refused.stderr
+    assert farm.objects() == objects
+
+
+def test_what_the_cluster_has_deleted_stays_deleted(farm, serve):
+    sticky = {"experiments": {"sticky_bucketing": True}}
+    embedded = serve(json.dumps(sticky))
+    call(embedded, "POST", "/templates", {"name": "t", "template": {"steps": KEEP}}).ok()
+    (stored,) = run(embedded, KEEP, ("a.txt", b"words"))["results"][":original"]
+    decide(start_experiment(embedded), range(20))
+    embedded.stop()
+    counts = counts_of(migrate(farm, embedded))
+    assert counts["sticky assignments"] == 20
+
+    node, unit = farm.node(**sticky), "/experiments/admin/sticky/id/7"
+    call(node, "DELETE", "/templates/t").ok()
+    call(node, "DELETE", path_of(stored["url"]).removeprefix("/media")).ok()
+    assert node.request("DELETE", unit).status in (200, 204)
+    node.stop()
+    assert counts_of(migrate(farm, embedded)) == counts
+    node.start()
+    assert node.get(path_of(stored["url"])).status == 404
+    assert call(node, "GET", "/templates").ok()["items"] == []
+    assert farm.rows("SELECT count(*) FROM sticky_units") == [["19"]]
+
+    assert embedded.start().request("DELETE", unit).status in (200, 204)
+    embedded.stop()
+    refused = migrate(farm, embedded)
+    assert (refused.returncode, "sticky assignments changed" in refused.stderr) == (1, True), refused.stderr

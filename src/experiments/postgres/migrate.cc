@@ -3,10 +3,12 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/hash.h"
 #include "base/text.h"
 #include "experiments/postgres/shared_flag_store.h"
 #include "experiments/postgres/sticky_table.h"
 #include "experiments/sticky/sticky_files.h"
+#include "postgres/copy_mark.h"
 #include "storage/log.h"
 #include "storage/log_reader.h"
 
@@ -80,6 +82,22 @@ Status ForEachBatch(storage::FileSystem& files, const storage::Path& folder,
   return batch.empty() ? Status() : visit(batch);
 }
 
+// A sum, since a checkpoint changes the order of the units.
+struct StickyDigest {
+  Status Add(std::span<const StickyChange> units) {
+    for (const auto& [unit, assignments] : units) {
+      for (const auto& [key, variation] : assignments) {
+        sum += HashBytes(variation, HashBytes(key, HashBytes(unit)));
+        ++count;
+      }
+    }
+    return {};
+  }
+
+  std::uint64_t sum = 0;
+  std::uint64_t count = 0;
+};
+
 // How many of the assignments the table has. Fails if it has one with another variation.
 Result<std::uint64_t> CountStored(Connection& connection, std::span<const StickyChange> units) {
   MANX_ASSIGN(const StickyDocuments documents, ReadStickyRows(connection, units));
@@ -134,17 +152,25 @@ Result<std::vector<storage::Copied>> MigrateToPostgres(storage::FileSystem& file
   const RevisionLog sticky_log(database, kStickyLog);
   DeclareStickyTable(database);
   MANX_ASSIGN(Connection connection, database.Connect());
-  if (has_sticky) {
+  StickyDigest digest;
+  if (has_sticky) MANX_TRY(ForEachBatch(files, folder / "sticky", [&](auto units) { return digest.Add(units); }));
+  storage::Copied assignments{.what = "sticky assignments"};
+  postgres::CopyMark mark(database, assignments.what, fmt::format("{}-{:x}", digest.count, digest.sum));
+  MANX_ASSIGN(const auto earlier, mark.Check());
+  if (!earlier.empty()) assignments = {assignments.what, digest.count, static_cast<std::uint64_t>(earlier.front())};
+  const bool copies_sticky = digest.count > 0 && earlier.empty();
+  if (copies_sticky) {
     MANX_TRY(ForEachBatch(files, folder / "sticky",
                           [&](auto units) { return CountStored(connection, units).map([](std::uint64_t) {}); }));
   }
   Replay own;
   Replay arrived;
   if (has_flags) MANX_TRY(CopyFlags(files, folder / "flags", flags_log, connection, own, arrived));
-  storage::Copied assignments{.what = "sticky assignments"};
-  if (has_sticky) {
+  if (copies_sticky) {
+    MANX_TRY(mark.Begin());
     MANX_TRY(ForEachBatch(files, folder / "sticky",
                           [&](auto units) { return CopyUnits(sticky_log, connection, units, assignments); }));
+    if (assignments.arrived == digest.count) MANX_TRY(mark.Finish({static_cast<std::int64_t>(assignments.arrived)}));
   }
   return std::vector<storage::Copied>{
       {"flags", own.definitions.flags.size(), arrived.definitions.flags.size()},

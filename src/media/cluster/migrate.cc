@@ -2,12 +2,15 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+
 #include "base/logging.h"
 #include "media/cluster/fingerprint.h"
 #include "media/cluster/records.h"
 #include "media/cluster/shared_assembly.h"
 #include "media/engine/local_assembly.h"
 #include "media/store/ended_assemblies.h"
+#include "postgres/copy_mark.h"
 #include "storage/checked_file.h"
 
 namespace manx::media {
@@ -44,23 +47,72 @@ class Migration {
     } else {
       source_.vault.Open({RandomBytes(Vault::kKeyBytes)});
     }
-    MANX_ASSIGN(const Copied templates, CopyShelf("templates", *target_.templates));
-    MANX_ASSIGN(const Copied credentials, CopyShelf("credentials", *target_.credentials));
+    MANX_ASSIGN(const std::string digest, DigestOfFolder());
+    postgres::CopyMark mark(backends_.database, "media", digest);
+    MANX_ASSIGN(const auto earlier, mark.Check());
+    if (digest.empty() || !earlier.empty()) {
+      std::vector<Copied> report = Report();
+      for (std::size_t i = 0; i < std::min(report.size(), earlier.size()); ++i)
+        report[i].in_folder = report[i].arrived = static_cast<std::uint64_t>(earlier[i]);
+      return report;
+    }
+    MANX_TRY(target_.vault.keys());  // A wrong key should leave no mark.
+    MANX_TRY(mark.Begin());
+    MANX_TRY(CopyShelf("templates", *target_.templates, templates_));
+    MANX_TRY(CopyShelf("credentials", *target_.credentials, credentials_));
     MANX_TRY(CopyFiles(kStoredFolder, {}, stored_));
     MANX_TRY(CopyAssemblies());
-    return std::vector{ended_, running_, temporary_, stored_, templates, credentials};
+    std::vector<std::int64_t> counts;
+    for (const Copied& copied : Report()) {
+      if (copied.arrived != copied.in_folder) return Report();
+      counts.push_back(static_cast<std::int64_t>(copied.arrived));
+    }
+    MANX_TRY(mark.Finish(counts));
+    return Report();
   }
 
  private:
   using Sizes = std::map<std::string, std::uint64_t>;
+
+  [[nodiscard]] std::vector<Copied> Report() const {
+    return {ended_, running_, temporary_, stored_, templates_, credentials_};
+  }
+
+  // Empty if there is nothing to copy. Of users' files it takes the names and sizes, since they only ever grow.
+  Result<std::string> DigestOfFolder() {
+    const Layout& layout = source_.layout;
+    const Path stored = layout.Folder(kStoredFolder);
+    std::vector<Path> left{layout.root / "templates", layout.root / "credentials", stored, layout.Ended(),
+                           layout.Temp()};
+    std::optional<Digest> digest;
+    while (!left.empty()) {
+      const Path folder = std::move(left.back());
+      left.pop_back();
+      MANX_ASSIGN(auto names, NamesIn(folder));
+      std::ranges::sort(names);
+      for (const std::string& name : names) {
+        const Path path = folder / name;
+        if (std::error_code unknown; std::filesystem::is_directory(path, unknown)) {
+          left.push_back(path);
+          continue;
+        }
+        MANX_ASSIGN(const auto file, source_.files.Open(path, storage::Access::kRead));
+        MANX_ASSIGN(const std::uint64_t size, file->Size());
+        if (!digest) digest.emplace("sha256");
+        digest->Add(fmt::format("{} {}\n", path.lexically_relative(layout.root).string(), size));
+        if (folder == stored || folder.parent_path() == layout.Temp()) continue;
+        MANX_TRY(ReadPieces(*file, 0, size, [&](std::string_view piece) { return digest->Add(piece), Status(); }));
+      }
+    }
+    return digest ? Hex(digest->Bytes()) : "";
+  }
 
   Result<std::vector<std::string>> NamesIn(const Path& folder) {
     if (std::error_code error; !std::filesystem::exists(folder, error) && !error) return std::vector<std::string>();
     return source_.files.List(folder);
   }
 
-  Result<Copied> CopyShelf(const std::string& name, Shelf& shelf) {
-    Copied copied{"media " + name};
+  Status CopyShelf(const std::string& name, Shelf& shelf, Copied& copied) {
     MANX_ASSIGN(const auto ids, NamesIn(source_.layout.root / name));
     for (const std::string& id : ids) {
       if (!IsHex(id)) continue;
@@ -78,7 +130,7 @@ class Migration {
       MANX_ASSIGN(const bool is_there, has_arrived());
       copied.arrived += is_there ? 1 : 0;
     }
-    return copied;
+    return {};
   }
 
   // The database lists at least `size` bytes of it, and the bucket has each piece to its end.
@@ -258,6 +310,8 @@ class Migration {
   Copied running_{"Assemblies that are running"};
   Copied temporary_{"files of Assemblies"};
   Copied stored_{"stored files"};
+  Copied templates_{"media templates"};
+  Copied credentials_{"media credentials"};
 };
 
 }  // namespace
