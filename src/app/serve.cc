@@ -151,6 +151,7 @@ Status Serve(const ServeOptions& options) {
   LogInfo("stopping: finishing the requests that have begun");
   experiments->BeginStop();
   search->BeginStop();
+  media.BeginStop();
   server->Stop();
   reloader.Stop();
   media.Close();

@@ -31,6 +31,8 @@ class Service {
 
   void AddRoutes(net::Router& router);
   Status Open();
+  // In a cluster, hands this node's jobs back, so that they do not wait for its last requests.
+  void BeginStop();
   // Call it once the server has stopped. Assemblies that are running go on at the next start.
   void Close();
 

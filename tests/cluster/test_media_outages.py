@@ -22,7 +22,7 @@ from assemblies import (
     results,
     upload_path,
 )
-from farm import Gate
+from farm import CountingBucket, Gate
 from harness import wait_until
 
 STEPS = {"sum": {"robot": "/file/hash"}, "keep": {"robot": "/file/store", "use": "sum"}}
@@ -115,6 +115,7 @@ def test_a_job_waits_out_an_outage_longer_than_its_lease(farm, postgres, site):
             reply = node.get(path)
             assert (reply.status, "PostgreSQL" in reply.json()["message"]) == (503, True)
         time.sleep(3)
+    wait_until(lambda: node.get(path_of(status["assembly_url"])).status != 503, "the node to reconnect")
     assert content(node, ended(node, status)["results"]["in"][0]) == b"words"
     assert len(gate.site.requests) == 1
 
@@ -152,3 +153,54 @@ def test_a_bucket_that_hangs_gives_503s_and_acknowledges_nothing(farm, minio):
         assert node.get(path_of(status["assembly_url"])).ok()["tus_uploads"][0]["offset"] == 0
     wait_until(lambda: patch(node, path, 0, b"kept").status == 204)
     assert content(node, ended(node, status)["uploads"][0]) == b"kept"
+
+
+@pytest.mark.parametrize(("code", "status"), [("InvalidObjectState", 500), ("AccessDenied", 503)])
+def test_an_object_that_s3_refuses_costs_no_other_request(farm, site, code, status):
+    bucket = CountingBucket(limit=1)
+
+    def answer(request):
+        if request.method != "PUT" and bucket.objects.get(request.path) == b"cold":
+            return 403, f"<Error><Code>{code}</Code></Error>".encode()
+        return bucket(request)
+
+    farm.section["s3"]["endpoint"] = site(answer).url
+    node = farm.node("serve")
+    assembly = expect_uploads(node, KEEP)
+    assert patch(node, upload_path(node, assembly, 4), 0, b"cold").status == 204
+    ((key, name),) = farm.rows("SELECT folder, name FROM media_pieces")
+    for _ in range(5):
+        reply = node.get(f"/media/files/{key}/{name}/a.txt")
+        assert (reply.status, code in reply.text) == (status, True), reply.text
+        create(node, {"steps": KEEP}, ("b.txt", b"fine")).ok()
+
+
+def test_objects_that_s3_will_not_delete_hold_up_no_others(farm, site):
+    farm.section["s3"]["endpoint"] = site(lambda request: 403 if "locked" in request.path else 204).url
+    farm.media["encryption_key"] = "k" * 32
+    node = farm.node()
+    node.stop()
+    for kind in ("locked", "free"):
+        farm.rows(f"INSERT INTO media_trash (object) SELECT '{kind}' || generate_series(1, 20)")
+    node.start()
+    wait_until(lambda: farm.rows("SELECT left(object, 6), count(*) FROM media_trash GROUP BY 1") == [["locked", "20"]])
+
+
+def test_a_bucket_that_hangs_holds_up_neither_statuses_nor_a_stop(farm, minio, site):
+    farm.section["s3"]["timeout"] = "10m"
+    farm.media["transfers"] = 2
+    node, gate = farm.node(limits={"drain_timeout": "3s"}), Gate(site)
+    (kept,) = results(node, KEEP, ("a.txt", b"words"))[":original"]
+    importing = create(node, {"steps": gate.steps}).ok()
+    answer = gate.caller()
+    threads = node.metric('manx_pool_threads{pool="media-bucket"}')
+    with ThreadPoolExecutor(int(threads) + 8) as pool, minio.frozen():
+        answer(b"words")
+        wait_until(lambda: node.metric("manx_media_bucket_transfers") == 1, "the job's transfer")
+        downloads = [pool.submit(node.get, path_of(kept["url"])) for _ in range(int(threads) + 8)]
+        wait_until(lambda: node.metric('manx_pool_busy{pool="media-bucket"}') == threads, "the line to fill")
+        assert node.get(path_of(importing["assembly_url"])).ok()["ok"] == "ASSEMBLY_EXECUTING"
+        node.process.terminate()
+        wait_until(lambda: farm.rows("SELECT lease IS NULL, deaths FROM media_jobs") == [["t", "0"]], "the job")
+        assert not any(each.done() for each in downloads)
+        assert node.wait() == 0

@@ -68,7 +68,7 @@ class DepotFile final : public storage::File {
 }  // namespace
 
 Status Depot::Put(const Name& file, std::uint64_t start, const storage::File& source, std::uint64_t begin,
-                  std::uint64_t end) {
+                  std::uint64_t end, const GiveUp& give_up) {
   const std::string object = "pieces/" + RandomToken();
   MANX_ASSIGN(const auto listed,
               database_.Run(fmt::format("INSERT INTO media_pieces SELECT $1, $2, $3, $4, $5 WHERE {} "
@@ -77,7 +77,7 @@ Status Depot::Put(const Name& file, std::uint64_t start, const storage::File& so
                             {file.folder, file.name, start, end - begin, object}));
   if (listed.affected() == 0) return NoSuchFile();
   if (begin == end) return {};
-  MANX_TRY(bucket_.Write(object, source, begin, end));
+  MANX_TRY(bucket_.Write(object, source, begin, end, give_up));
   // If the folder has expired meanwhile, the object's deletion may have come before the object.
   MANX_ASSIGN(const auto lost, database_.Run("INSERT INTO media_trash (object) SELECT $1 "
                                              "WHERE NOT EXISTS (SELECT FROM media_pieces WHERE object = $1)",
@@ -91,7 +91,8 @@ Status Depot::Send(const Path& path, std::uint64_t size, const Name& file, const
   if (held < size) return Fail(ErrorCode::kCorrupt, "{} has {} of its {} bytes", path.string(), held, size);
   for (std::uint64_t start = 0; start == 0 || start < size; start += kPieceBytes) {
     if (give_up && give_up()) return GivenUp();
-    MANX_TRY(Patiently(give_up, [&] { return Put(file, start, *source, start, std::min(size, start + kPieceBytes)); }));
+    MANX_TRY(Patiently(give_up,
+                       [&] { return Put(file, start, *source, start, std::min(size, start + kPieceBytes), give_up); }));
   }
   return {};
 }
@@ -101,7 +102,7 @@ Status Depot::Fetch(const Name& file, const Path& path, const GiveUp& give_up) {
   MANX_ASSIGN(const auto into, files_.Open(path, storage::Access::kWrite));
   for (const Piece& piece : pieces) {
     if (give_up && give_up()) return GivenUp();
-    MANX_TRY(Patiently(give_up, [&] { return Copy(piece, *into, piece.start); }));
+    MANX_TRY(Patiently(give_up, [&] { return Copy(piece, *into, piece.start, give_up); }));
   }
   return {};
 }
@@ -122,10 +123,11 @@ Result<std::vector<Depot::Piece>> Depot::PiecesOf(const Name& file) {
   return pieces;
 }
 
-Status Depot::Copy(const Piece& piece, storage::File& into, std::uint64_t offset) {
+Status Depot::Copy(const Piece& piece, storage::File& into, std::uint64_t offset, const GiveUp& give_up) {
   if (piece.size == 0) return {};
-  return bucket_.Read(piece.object, 0, piece.size,
-                      [&](std::uint64_t place, std::string_view bytes) { return into.Write(offset + place, bytes); });
+  return bucket_.Read(
+      piece.object, 0, piece.size,
+      [&](std::uint64_t place, std::string_view bytes) { return into.Write(offset + place, bytes); }, give_up);
 }
 
 Result<std::unique_ptr<storage::File>> Depot::Open(const Name& file) {
@@ -172,15 +174,16 @@ Result<bool> Depot::EmptyTrash() {
       FROM (SELECT * FROM media_trash ORDER BY id LIMIT 64 * $1) oldest ORDER BY random() LIMIT $1)sql",
                                              {kTrashBatch}));
   std::vector<std::int64_t> done;
+  std::vector<std::int64_t> refused;
   for (std::size_t row = 0; row < rows.size(); ++row) {
-    if (!rows.Bool(row, 2)) {
-      const Status deleted = bucket_.Delete(std::string(rows.Text(row, 1)));
-      if (!deleted && IsOutage(deleted.error())) return Failure(deleted.error());
-    }
-    done.push_back(rows.Int(row, 0));
+    const Status deleted = rows.Bool(row, 2) ? Status() : bucket_.Delete(std::string(rows.Text(row, 1)));
+    (deleted || !IsOutage(deleted.error()) ? done : refused).push_back(rows.Int(row, 0));
   }
+  // To the back, so that objects which S3 will not delete hold up no others.
+  if (!refused.empty())
+    MANX_TRY(database_.Run("UPDATE media_trash SET id = DEFAULT WHERE id = ANY($1)", {Value::IntList(refused)}));
   if (!done.empty()) MANX_TRY(database_.Run("DELETE FROM media_trash WHERE id = ANY($1)", {Value::IntList(done)}));
-  return rows.size() == kTrashBatch;
+  return rows.size() == kTrashBatch && !done.empty();
 }
 
 }  // namespace manx::media

@@ -34,8 +34,8 @@ class Depot {
 
   // Makes the bytes of `source` from `begin` to `end` the piece at `start`. Nobody may read the file before its last
   // piece is in.
-  Status Put(const Name& file, std::uint64_t start, const storage::File& source, std::uint64_t begin,
-             std::uint64_t end);
+  Status Put(const Name& file, std::uint64_t start, const storage::File& source, std::uint64_t begin, std::uint64_t end,
+             const GiveUp& give_up = nullptr);
 
   // These wait out an outage, and end early when `give_up` says so. Without one they do neither.
   Status Send(const Path& path, std::uint64_t size, const Name& file, const GiveUp& give_up);
@@ -44,7 +44,7 @@ class Depot {
   // In order.
   Result<std::vector<Piece>> PiecesOf(const Name& file);
   // Writes the piece's bytes at `offset`.
-  Status Copy(const Piece& piece, storage::File& into, std::uint64_t offset);
+  Status Copy(const Piece& piece, storage::File& into, std::uint64_t offset, const GiveUp& give_up = nullptr);
   // For reading only, by one thread at a time.
   Result<std::unique_ptr<storage::File>> Open(const Name& file);
   Status Remove(const Name& file);

@@ -63,10 +63,10 @@ class SharedClaim final : public Engine::Claim {
   bool used_ = false;
 };
 
-class SharedEngine final : public Engine {
+class SharedEngine final : public ClusterEngine {
  public:
   SharedEngine(Workshop& home, Duties duties)
-      : Engine(home),
+      : ClusterEngine(home),
         takes_part_(duties.uploads || duties.encodes),
         backends_(home, *duties.database),
         copies_(backends_, [this](const Record& record) { CountEnd(record); }),
@@ -90,10 +90,13 @@ class SharedEngine final : public Engine {
     return {};
   }
 
+  void HandJobsBack() override { worker_.BeginStop(); }
+  void CancelTransfers() override { backends_.bucket.Stop(); }
+
   void Stop() override {
+    HandJobsBack();
+    CancelTransfers();
     timer().Stop();
-    worker_.BeginStop();
-    backends_.bucket.Stop();
     worker_.Stop();
     upkeep_.Stop();
     listener_.Stop();
@@ -176,7 +179,7 @@ class SharedEngine final : public Engine {
 
 }  // namespace
 
-std::unique_ptr<Engine> NewSharedEngine(Workshop& workshop, Duties duties) {
+std::unique_ptr<ClusterEngine> NewSharedEngine(Workshop& workshop, Duties duties) {
   MANX_CHECK(duties.database != nullptr);  // No node serves with a bucket alone.
   return std::make_unique<SharedEngine>(workshop, duties);
 }
