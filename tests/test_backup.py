@@ -1,6 +1,7 @@
 """manx backup, restore and verify."""
 
 import itertools
+import os
 import re
 import shutil
 import subprocess
@@ -55,15 +56,20 @@ def full(tmp_path_factory):
 @pytest.mark.parametrize("source", ["running", "stopped"])
 def test_a_restored_server_gives_the_same_answers(full, serve, tmp_path, source):
     backup = full.backup if source == "running" else tmp_path / "backup"
+    (new := tmp_path / "new").mkdir()
+    os.chown(new, os.geteuid() or 65534, -1)
     if source == "stopped":
+        backup.mkdir()
         succeed("backup", backup, "--data", full.data)
     before = files_in(backup)
     subprocess.run(["sha256sum", "--check", "--strict", "--quiet", "SHA256SUMS"], cwd=backup, check=True)
     succeed("verify", backup)
-    succeed("restore", backup, "--data", tmp_path / "new")
-    assert answers(serve(CONFIG, now=full.now, data=tmp_path / "new"), full.paths) == full.answers
+    succeed("restore", backup, "--data", new)
+    succeed("verify", new)
+    assert {path.owner() for path in new.rglob("*")} == {new.owner()}
+    assert answers(serve(CONFIG, now=full.now, data=new), full.paths) == full.answers
     assert files_in(backup) == before
-    assert backup.stat().st_mode & 0o777 == 0o700
+    assert (backup / "data").stat().st_mode & 0o777 == 0o700
 
 
 def test_backups_under_load_are_each_of_one_instant(serve, tmp_path):
@@ -134,12 +140,23 @@ def test_verify_names_each_file_with_a_flipped_bit(full, tmp_path):
         (data / name).write_bytes(before[name])
     assert files_in(data) == before
 
-    segment = next(data.rglob("*.segment"))
-    segment.unlink()
-    flip(data / "search/catalog", 0)
+    [index] = (data / "search/indexes").iterdir()
+    segment = next(index.glob("*.segment"))
+    for missing in (data / "search/catalog", index / "commit", index / "log", segment):
+        missing.rename(tmp_path / "aside")
+        assert str(missing) in failure("verify", data)
+        (tmp_path / "aside").rename(missing)
+    # What crashes leave: an index half deleted, and a store half made.
+    (shutil.copytree(index, index.with_name("0" * 24)) / segment.name).unlink()
+    shutil.rmtree(data / "checkpoints")
+    (data / "checkpoints/drafts").mkdir(parents=True)
+    succeed("verify", data)
+
+    flip(segment, 100)
+    flip(data / "media/key", 0)
     report = failure("verify", data)
     assert segment.name in report
-    assert "search/catalog" in report
+    assert "media/key" in report
     assert "keep your earlier backups" in failure("backup", tmp_path / "backup", "--data", data)
     assert "a true copy of damaged data" in failure("verify", tmp_path / "backup")
 

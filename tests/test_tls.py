@@ -126,6 +126,14 @@ def test_plain_http_is_told_and_a_stalled_handshake_ends(serve, certificate):
         assert connection.recv(1000) == b""
 
 
+def test_a_silent_connection_does_not_hold_up_a_stop(serve, certificate):
+    server = serve(certificate.config + "limits: {header_timeout: 1h}", tls=certificate.trust, arguments=LISTEN)
+    with plain_socket(server), socket.create_connection(("127.0.0.1", server.grpc_port)):
+        wait_until(lambda: server.metric("manx_grpc_connections") == 1)
+        server.stop()
+    assert "drain_timeout" not in server.log
+
+
 def test_a_connection_over_the_limit_is_told_so(serve, certificate):
     server = serve(certificate.config + "limits: {connections_max: 3}", tls=certificate.trust)
     with contextlib.ExitStack() as stack:
@@ -166,7 +174,8 @@ def test_check_names_what_is_wrong_with_the_files(certificate, tmp_path):
         (certificate.key, certificate.file, "must be in PEM"),
         (certificate.file, locked, "no passphrase"),
         (certificate.file, Certificate(tmp_path / "rsa", kind="rsa").key, "not the certificate's"),
-        (certificate.file, '"${KEY}"', "name the key's file"),
+        (certificate.file, '"${KEY}"', "not its content"),
+        ('"${KEY}"', both, "not its content"),
         (certificate.file, "null", "tls.key"),
     ]:
         (tmp_path / "manx.yaml").write_text(f"tls: {{certificate: {file}, key: {key}}}")

@@ -20,7 +20,8 @@ struct ClusterNode {
 
   // The rest of the section holds until a restart.
   void TakePeers(const cluster::Config& reloaded) {
-    config.secret = reloaded.secret;
+    // To turn keys on or off waits for a restart.
+    if (config.peers.empty() || config.secret.empty() == reloaded.secret.empty()) config.secret = reloaded.secret;
     config.peers = reloaded.peers;
     config.replicas = reloaded.replicas;
     peers.Configure(config);

@@ -30,6 +30,13 @@ std::string TakeError() {
   return reason != nullptr ? reason : "it must be in PEM, with no passphrase";
 }
 
+// Errors name the path, so a key that stands in its place must not get that far.
+Result<std::filesystem::path> ParsePemPath(const ConfigNode& node) {
+  MANX_ASSIGN(const std::string text, node.Text());
+  if (text.find("-----") != std::string::npos) return node.Invalid("give the name of a file, not its content");
+  return node.Path();
+}
+
 // A session's application data is the one protocol of its port, behind a byte of length.
 int ChooseProtocol(SSL* ssl, const unsigned char** chosen, unsigned char* length, const unsigned char* offered,
                    unsigned offered_bytes, void* /*unused*/) {
@@ -55,8 +62,8 @@ struct TlsIdentity::Shared {
 Result<std::optional<TlsIdentity>> TlsIdentity::Load(const ConfigNode& section) {
   if (!section.present()) return std::nullopt;
   MANX_TRY(section.AllowKeys({"certificate", "key"}));
-  MANX_ASSIGN(const auto certificate, section["certificate"].Path());
-  MANX_ASSIGN(const auto key, section["key"].Path());
+  MANX_ASSIGN(const auto certificate, ParsePemPath(section["certificate"]));
+  MANX_ASSIGN(const auto key, ParsePemPath(section["key"]));
   const std::shared_ptr<SSL_CTX> owned(SSL_CTX_new(TLS_server_method()), SSL_CTX_free);
   SSL_CTX* const context = owned.get();
   if (context == nullptr) throw std::bad_alloc();
@@ -74,8 +81,6 @@ Result<std::optional<TlsIdentity>> TlsIdentity::Load(const ConfigNode& section) 
   ERR_clear_error();
   if (SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) != 1)
     return section["certificate"].Invalid("cannot use {}: {}", certificate.string(), TakeError());
-  // It may have been given in place of its file's name.
-  if (key.string().find("-----") != std::string::npos) return section["key"].Invalid("name the key's file");
   if (SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1)
     return section["key"].Invalid("cannot use {}: {}", key.string(), TakeError());
   if (SSL_CTX_check_private_key(context) != 1) {

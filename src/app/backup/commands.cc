@@ -71,6 +71,9 @@ Status CopyBack(const Path& from, const Sums& sums, const Path& data) {
     MANX_ASSIGN(const std::string written, folder.EndFile());
     if (written != sum) return Differs(from / name);
   }
+  // Otherwise a later command of root's would make it, and lock the server out.
+  MANX_TRY(MachineFiles().Open(data / "LOCK", storage::Access::kWrite));
+  MANX_TRY(folder.GiveToOwner());
   MANX_TRY(folder.Sync());
   return MachineFiles().Rename(data / "FORMAT.new", data / "FORMAT");
 }
@@ -103,6 +106,7 @@ Status Backup(const BackupOptions& options) {
   MANX_TRY(FillEmptyFolder(options.to, [&]() -> Status {
     const Interruption interruption;
     ArchiveSink sink(folder);
+    MANX_TRY(MakePrivateFolder(options.to / kBackupDataName));
     MANX_TRY(options.data ? ReadStopped(*options.data, interruption, sink) : Download(options, interruption, sink));
     MANX_ASSIGN(const Sums sums, sink.Finish());
     MANX_TRY(folder.Sync());

@@ -1,6 +1,7 @@
 #include "app/backup/folder_writer.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -50,6 +51,16 @@ Result<std::string> FolderWriter::EndFile() {
   return hash_.TakeHex();
 }
 
+Status FolderWriter::GiveToOwner() const {
+  struct stat status{};
+  if (geteuid() != 0 || stat(folder_.c_str(), &status) != 0 || status.st_uid == 0) return {};
+  std::error_code error;
+  for (std::filesystem::recursive_directory_iterator entry(folder_, error), end; entry != end; entry.increment(error)) {
+    if (lchown(entry->path().c_str(), status.st_uid, status.st_gid) != 0) return CannotWrite(entry->path());
+  }
+  return error ? CannotWrite(folder_, error.value()) : Status();
+}
+
 Status FolderWriter::Sync() const {
   const int descriptor = open(folder_.c_str(), O_RDONLY | O_CLOEXEC);
   if (descriptor < 0) return CannotWrite(folder_);
@@ -58,11 +69,17 @@ Status FolderWriter::Sync() const {
   return number == 0 ? Status() : CannotWrite(folder_, number);
 }
 
+Status MakePrivateFolder(const storage::Path& folder) {
+  MANX_TRY(MakeFolders(folder));
+  std::error_code has_no_modes;
+  std::filesystem::permissions(folder, std::filesystem::perms::owner_all, has_no_modes);
+  return {};
+}
+
 Status FillEmptyFolder(const storage::Path& folder, const std::function<Status()>& fill) {
   std::error_code ignored;
   const bool existed = std::filesystem::exists(folder, ignored);
-  MANX_TRY(MakeFolders(folder));
-  if (!existed) std::filesystem::permissions(folder, std::filesystem::perms::owner_all, ignored);
+  if (!existed) MANX_TRY(MakePrivateFolder(folder));
   MANX_ASSIGN(const auto names, ContentOf(folder));
   if (!names.empty()) return Fail(ErrorCode::kConflict, "{} is not empty; name a new folder", folder.string());
   Status filled = fill();

@@ -20,6 +20,8 @@ class FolderWriter {
   Status Append(std::string_view bytes);
   // Gives its SHA-256.
   Result<std::string> EndFile();
+  // For root, who may be filling a service's folder: all in it passes to the folder's owner.
+  Status GiveToOwner() const;
   Status Sync() const;
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
@@ -32,7 +34,10 @@ class FolderWriter {
   std::uint64_t bytes_ = 0;
 };
 
-// Runs `fill` on a folder that is empty, or that it makes for its owner alone. After a failure it is as it was.
+// For its owner alone.
+Status MakePrivateFolder(const storage::Path& folder);
+
+// Runs `fill` on a folder that is empty, or on a new and private one. After a failure it is as it was.
 Status FillEmptyFolder(const storage::Path& folder, const std::function<Status()>& fill);
 
 }  // namespace manx::app

@@ -15,16 +15,13 @@ namespace manx::app {
 namespace {
 
 // docs/storage.md has the layout.
-constexpr std::array kCheckedFiles{"streams/*/history",         "streams/*/erasures/*",
-                                   "streams/*/topic-*",         "experiments/*/dropped",
-                                   "experiments/*/kafka",       "experiments/*/cluster",
-                                   "access/snapshot",           "search/catalog",
-                                   "search/indexes/*/usage",    "media/key",
-                                   "experiments/cluster-flags", "media/ended/*",
-                                   "media/templates/*",         "media/credentials/*"};
+constexpr std::array kCheckedFiles{"streams/*/history",         "streams/*/erasures/*",   "streams/*/topic-*",
+                                   "experiments/*/dropped",     "experiments/*/kafka",    "experiments/*/cluster",
+                                   "access/snapshot",           "search/indexes/*/usage", "media/key",
+                                   "experiments/cluster-flags", "media/ended/*",          "media/templates/*",
+                                   "media/credentials/*"};
 constexpr std::array kMediaFiles{"media/temp/*/*", "media/stored/*"};
 constexpr std::array kKeyValueStores{"checkpoints", "experiments/sticky/checkpoint"};
-constexpr std::array kSearchIndexes{"search/indexes/*"};
 
 bool IsAmong(std::span<const char* const> patterns, const storage::Path& name) {
   return std::ranges::any_of(
@@ -38,11 +35,15 @@ void Inspect(const storage::Path& data, const storage::Path& folder, Inspection&
   };
   const auto names = files.List(data / folder);
   if (!names) return note(names);
-  const bool is_store = IsAmong(kKeyValueStores, folder);
-  if (is_store) note(storage::CheckKeyValueStore(data / folder));
-  if (!is_store) {
-    const auto check = IsAmong(kSearchIndexes, folder) ? search::CheckIndexFiles : storage::CheckLog;
-    for (const Error& error : check(files, data / folder)) inspection.damage.push_back(error.message);
+  const auto note_all = [&](const std::vector<Error>& errors) {
+    for (const Error& error : errors) inspection.damage.push_back(error.message);
+  };
+  if (folder == "search") note_all(search::CheckFiles(files, data / folder));
+  if (!IsAmong(kKeyValueStores, folder)) {
+    note_all(storage::CheckLog(files, data / folder));
+  } else if (std::ranges::any_of(*names,
+                                 [](const auto& name) { return name == "CURRENT" || name.ends_with(".sst"); })) {
+    note(storage::CheckKeyValueStore(data / folder));  // With neither, a crash cut its making short.
   }
   for (const std::string& leaf : *names) {
     const storage::Path name = folder / leaf;

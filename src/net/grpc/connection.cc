@@ -125,6 +125,8 @@ void Connection::Sweep(SteadyTime now) {
   if (state_ == State::kLingering && now >= state_end_) return Close();
   if (!active()) return;
   if (!session_.greeted() && now - streams_.last_change() >= limits_.header_timeout) return Close();
+  // No word of parting could be sent before a handshake.
+  if (!session_.greeted() && site_.stopping && socket_.is_encrypted()) return Close();
   SweepSession(now);
   streams_.Sweep(now);
   // The kernel reports room only once a third of its buffer is free, so look for smaller progress here.

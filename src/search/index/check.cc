@@ -1,22 +1,32 @@
 #include "search/index/check.h"
 
+#include "search/index/local_catalog.h"
 #include "search/index/stored_forms.h"
 #include "search/segment/segment.h"
 #include "storage/checked_file.h"
 
 namespace manx::search {
+namespace {
 
-std::vector<Error> CheckIndexFiles(storage::FileSystem& files, const storage::Path& folder) {
-  const auto bytes = storage::ReadChecked(files, folder / "commit");
-  // The index was being made, or removed.
-  if (!bytes && bytes.error().code == ErrorCode::kNotFound) return {};
-  const auto point = bytes.and_then(CommitPoint::Decode);
-  if (!point) return {point.error()};
-  std::vector<Error> errors;
+void CheckIndex(storage::FileSystem& files, const storage::Path& folder, std::vector<Error>& errors) {
+  const auto point = storage::ReadChecked(files, folder / "commit").and_then(CommitPoint::Decode);
+  if (!point) return errors.push_back(point.error());
   for (const auto& [number, live] : point->segments) {
     const auto segment = Segment::Open(folder / fmt::format("{:010}.segment", number), storage::MapMachineFile);
     if (!segment) errors.push_back(segment.error());
   }
+  const auto log = storage::ListSegments(files, folder / "log").value_or(std::vector<storage::Sequence>());
+  if (log.empty() || log.front() > point->log_position)
+    errors.push_back({ErrorCode::kCorrupt, fmt::format("a file of {} is missing", (folder / "log").string())});
+}
+
+}  // namespace
+
+std::vector<Error> CheckFiles(storage::FileSystem& files, const storage::Path& folder) {
+  const auto indexes = LocalCatalog::FoldersInUse(files, folder);
+  if (!indexes) return {indexes.error()};
+  std::vector<Error> errors;
+  for (const storage::Path& index : *indexes) CheckIndex(files, index, errors);
   return errors;
 }
 

@@ -6,8 +6,8 @@
 
 namespace manx::search {
 
-// For the folder of an index that is not open: an error for its commit, or each segment that it names, that is damaged
-// or missing.
-std::vector<Error> CheckIndexFiles(storage::FileSystem& files, const storage::Path& folder);
+// For search's folder, while no server has it: an error for the catalog, or for each commit, segment and log of its
+// indexes, that is damaged or missing. A log's records are left to storage::CheckLog().
+std::vector<Error> CheckFiles(storage::FileSystem& files, const storage::Path& folder);
 
 }  // namespace manx::search

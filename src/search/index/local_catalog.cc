@@ -70,6 +70,33 @@ std::optional<std::vector<IndexIdentity>> Decode(std::string_view bytes, Directo
   return in.ok() ? std::optional(std::move(identities)) : std::nullopt;
 }
 
+struct Stored {
+  bool has_file = false;
+  Directory directory;  // Without its indexes.
+  std::vector<IndexIdentity> identities;
+  std::set<std::string> orphans;  // The folders of indexes that were being made, or removed.
+};
+
+Result<Stored> ReadStored(storage::FileSystem& files, const storage::Path& folder) {
+  const storage::Path file = folder / kCatalogFile;
+  const auto folders = files.List(folder / "indexes");
+  if (!folders && folders.error().code != ErrorCode::kNotFound) return Failure(folders.error());
+  Stored stored;
+  if (folders) std::ranges::copy_if(*folders, std::inserter(stored.orphans, stored.orphans.end()), IsUuid);
+
+  const auto bytes = storage::ReadChecked(files, file);
+  if (!bytes && bytes.error().code != ErrorCode::kNotFound) return Failure(bytes.error());
+  if (!bytes && stored.orphans.empty()) return stored;
+  if (!bytes) return Fail(ErrorCode::kCorrupt, "{} is missing; restore it from a backup", file.string());
+  stored.has_file = true;
+
+  auto identities = Decode(*bytes, stored.directory);
+  if (!identities) return Fail(ErrorCode::kCorrupt, "{} was written by a newer version of Manx", file.string());
+  stored.identities = std::move(*identities);
+  for (const IndexIdentity& identity : stored.identities) stored.orphans.erase(identity.uuid);
+  return stored;
+}
+
 void RemoveOrWarn(storage::FileSystem& files, const storage::Path& folder) {
   if (const Status removed = LocalIndex::RemoveFiles(files, folder); !removed) {
     LogWarning("the files of a deleted index stay until the next start: {}", removed.error().message);
@@ -81,29 +108,24 @@ void RemoveOrWarn(storage::FileSystem& files, const storage::Path& folder) {
 LocalCatalog::LocalCatalog(IndexOptions options, storage::Path folder, std::size_t indexes_max, bool auto_create)
     : Catalog(indexes_max, auto_create), options_(std::move(options)), folder_(std::move(folder)) {}
 
+Result<std::vector<storage::Path>> LocalCatalog::FoldersInUse(storage::FileSystem& files, const storage::Path& folder) {
+  MANX_ASSIGN(const Stored stored, ReadStored(files, folder));
+  std::vector<storage::Path> folders;
+  folders.reserve(stored.identities.size());
+  for (const IndexIdentity& identity : stored.identities) folders.push_back(folder / "indexes" / identity.uuid);
+  return folders;
+}
+
 Status LocalCatalog::Open() {
   const std::lock_guard lock(mutex_);
-  const storage::Path file = folder_ / kCatalogFile;
-  const auto folders = options_.files.List(folder_ / "indexes");
-  if (!folders && folders.error().code != ErrorCode::kNotFound) return Failure(folders.error());
-  std::set<std::string> orphans;
-  if (folders) std::ranges::copy_if(*folders, std::inserter(orphans, orphans.end()), IsUuid);
-
-  const auto bytes = storage::ReadChecked(options_.files, file);
-  if (!bytes && bytes.error().code != ErrorCode::kNotFound) return Failure(bytes.error());
-  if (!bytes && orphans.empty()) return {};
-  if (!bytes) return Fail(ErrorCode::kCorrupt, "{} is missing; restore it from a backup", file.string());
+  MANX_ASSIGN(Stored stored, ReadStored(options_.files, folder_));
+  if (!stored.has_file) return {};
   has_file_ = true;
-
-  Directory directory;
-  const auto identities = Decode(*bytes, directory);
-  if (!identities) return Fail(ErrorCode::kCorrupt, "{} was written by a newer version of Manx", file.string());
-  for (const IndexIdentity& identity : *identities) {
-    MANX_ASSIGN(directory.indexes[identity.name], LocalIndex::Open(options_, FolderOf(identity.uuid), identity));
-    orphans.erase(identity.uuid);
+  for (const IndexIdentity& identity : stored.identities) {
+    MANX_ASSIGN(stored.directory.indexes[identity.name], LocalIndex::Open(options_, FolderOf(identity.uuid), identity));
   }
-  for (const std::string& uuid : orphans) RemoveOrWarn(options_.files, FolderOf(uuid));
-  Publish(std::make_shared<const Directory>(std::move(directory)));
+  for (const std::string& uuid : stored.orphans) RemoveOrWarn(options_.files, FolderOf(uuid));
+  Publish(std::make_shared<const Directory>(std::move(stored.directory)));
   return {};
 }
 

@@ -18,6 +18,9 @@ class LocalCatalog final : public Catalog {
   Status Sync() override { return {}; }
   Result<IndexPtr> Create(std::string_view name, const IndexDefinition& definition) override;
 
+  // Those of the indexes that the catalog in `folder` names. It changes nothing.
+  static Result<std::vector<storage::Path>> FoldersInUse(storage::FileSystem& files, const storage::Path& folder);
+
  private:
   [[nodiscard]] storage::Path FolderOf(std::string_view uuid) const { return folder_ / "indexes" / uuid; }
 
