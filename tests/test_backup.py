@@ -73,7 +73,8 @@ def test_a_restored_server_gives_the_same_answers(full, serve, tmp_path, source)
 
 
 def test_backups_under_load_are_each_of_one_instant(serve, tmp_path):
-    config = "streams: {s: {fields: {k: int}}}\nviews: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [all]}}}}"
+    config = "streams: {s: {fields: {k: int}}}\n"
+    config += "views: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [all]}}}}"
     server = serve(config)
     done, stop, urls = [0], threading.Event(), []
 

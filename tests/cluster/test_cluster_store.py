@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import feast_grpc
 import pytest
 import yaml
-from feature_reads import values
 from certificates import Certificate
+from feature_reads import values
 from harness import ROOT, run_manx
 from nodes import Question, eventually
 
