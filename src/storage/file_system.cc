@@ -103,8 +103,12 @@ class MachineFileSystem final : public FileSystem {
   }
 
   Status Remove(const Path& file) override {
-    if (const Changing changing; unlink(file.c_str()) != 0) return SystemError("remove", file);
-    return SyncParent(file);
+    int number = 0;
+    if (const Changing changing; unlink(file.c_str()) != 0) number = errno;
+    // A file that is missing may have been removed by a call whose sync failed.
+    if (number == 0 || number == ENOENT) MANX_TRY(SyncParent(file));
+    if (number != 0) return SystemError("remove", file, number);
+    return {};
   }
 
   Status Rename(const Path& from, const Path& to) override {
@@ -118,7 +122,10 @@ class MachineFileSystem final : public FileSystem {
     if (folder.has_parent_path() && folder.parent_path() != folder) MANX_TRY(CreateFolder(folder.parent_path()));
     if (!folder.has_filename()) return {};  // "data/" is its parent, "data".
     if (mkdir(folder.c_str(), 0777) != 0) return SystemError("create the folder", folder);
-    return SyncParent(folder);
+    Status synced = SyncParent(folder);
+    // Left there, it would pass for one that is on disk.
+    if (!synced) rmdir(folder.c_str());
+    return synced;
   }
 
   Result<std::vector<std::string>> List(const Path& folder) override {

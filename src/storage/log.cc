@@ -71,7 +71,8 @@ void Log::Stage(std::string_view record) {
 }
 
 Status Log::Commit() {
-  if (staged_.empty()) return {};
+  // A caller that finds nothing to change is about to say so, and a crash must not bring a failed write back after it.
+  if (staged_.empty()) return has_debris_ ? CutToSize() : Status();
   Status written = WriteStaged();
   if (written) {
     size_ += staged_.size();

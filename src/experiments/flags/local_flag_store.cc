@@ -24,7 +24,10 @@ Result<FlagStore::Committed> LocalFlagStore::Commit(const Editor& edit) {
   const std::scoped_lock lock(writing_);
   MANX_ASSIGN(Committed done, Plan(edit));
   const auto& [before, after, change] = done;
-  if (after == before) return done;
+  if (after == before) {
+    MANX_TRY(log_->Commit());  // It clears away what a failed change has left.
+    return done;
+  }
 
   // A kill switch must work on a disk that is nearly full.
   log_->SetDiskFreeMin(OnlyKills(change) ? 0 : disk_free_bytes_min_);

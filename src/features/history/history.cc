@@ -121,14 +121,24 @@ Result<std::shared_ptr<const Erasure>> History::AddErasure(Erasure erasure) {
   erasure.position = end_;
   if (Status written = storage::WriteChecked(files_, ErasurePath(erasure.number), erasure.Encode()); !written) {
     // It may be there all the same, and would then take effect at the next start.
-    std::ignore = files_.Remove(ErasurePath(erasure.number));
+    failed_erasure_ = erasure.number;
+    std::ignore = RemoveFailedErasure();
     return Failure(written.error());
   }
+  failed_erasure_.reset();  // It had this number.
   auto added = std::make_shared<const Erasure>(std::move(erasure));
   const std::lock_guard lock(mutex_);
   ++facts_.erasure_count;
   tombstones_.Add(added);
   return added;
+}
+
+Status History::RemoveFailedErasure() {
+  if (!failed_erasure_) return {};
+  Status removed = files_.Remove(ErasurePath(*failed_erasure_));
+  if (!removed && removed.error().code != ErrorCode::kNotFound) return removed;
+  failed_erasure_.reset();
+  return {};
 }
 
 Status History::ForgetErasures(const std::function<bool(const Erasure&)>& is_done) {

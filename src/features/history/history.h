@@ -8,6 +8,7 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <shared_mutex>
 #include <span>
 #include <string>
@@ -51,6 +52,9 @@ class History {
 
   // Gives it its number and position, and stores it. Only the log's writer may call this.
   Result<std::shared_ptr<const Erasure>> AddErasure(Erasure erasure);
+  // Removes what a failed AddErasure() has left. No record may be logged until this succeeds: a start would take the
+  // erasure up, and erase the record's events from a checkpoint that has them. Only for the log's writer.
+  Status RemoveFailedErasure();
   // Forgets the erasures for which `is_done` says that no record and no checkpoint needs them any more.
   Status ForgetErasures(const std::function<bool(const Erasure&)>& is_done);
 
@@ -79,6 +83,7 @@ class History {
   mutable std::shared_mutex mutex_;
   Facts facts_;
   Tombstones tombstones_;
+  std::optional<std::uint64_t> failed_erasure_;  // Its number.
 };
 
 }  // namespace manx::features

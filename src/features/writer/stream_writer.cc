@@ -212,6 +212,7 @@ Status StreamWriter::UpdateFields(Write& write) const {
 
 Status StreamWriter::LogWrites(std::span<Write> writes) {
   // All that can fail comes before the first record is staged.
+  MANX_TRY(history_->RemoveFailedErasure());
   if (!history_has_fields_) {
     MANX_TRY(history_->NoteFields(config_->fields, shared_.clock.Now()));
     history_has_fields_ = true;
@@ -269,6 +270,7 @@ Status StreamWriter::CommitErasure(Erasure erasure) {
   for (std::size_t i = 0; i < views.size(); ++i) {
     MANX_ASSIGN(keys[i], views[i]->FindErased(erasure));
   }
+  MANX_TRY(log_->Commit());  // A failed write that a crash brought back would count as later than the erasure.
   MANX_ASSIGN(const auto stored, history_->AddErasure(std::move(erasure)));
   for (std::size_t i = 0; i < views.size(); ++i) views[i]->Erase(*stored, keys[i]);
   return {};
