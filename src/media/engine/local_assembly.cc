@@ -8,12 +8,11 @@
 namespace manx::media {
 namespace {
 
-// Nobody will learn these files' URLs, so nobody could delete them.
-void Unstore(const Layout& layout, const Job& job, const Product& product) {
+void ListStored(const Layout& layout, const Job& job, const Product& product, std::vector<Path>& paths) {
   if (!product || job.is_probe || job.step->robot->role != Robot::Role::kStore) return;
   for (const File& file : *product) {
     const std::string token = TextOf(file.places.front(), "token");
-    if (!token.empty()) Discard(layout.Stored() / (token + file.blob.substr(kTokenBytes)));
+    if (!token.empty()) paths.push_back(layout.Stored() / (token + file.blob.substr(kTokenBytes)));
   }
 }
 
@@ -71,6 +70,11 @@ void LocalAssembly::Resume() {
   Tell();
 }
 
+void LocalAssembly::Seal() {
+  const std::lock_guard lock(mutex);
+  if (journal_) journal_->Seal();
+}
+
 Outcome<> LocalAssembly::Change(const Edit& edit) {
   const std::lock_guard lock(mutex);
   Outcome<> outcome = edit();
@@ -89,7 +93,14 @@ Status LocalAssembly::Retire() {
   if (!retired) LogWarning("an Assembly's end cannot be saved yet: {}", retired.error().message);
   Tell();
   if (retired) Discard(Path(std::exchange(journal_, nullptr)->folder()));
+  DiscardUntold();
   return retired;
+}
+
+void LocalAssembly::DiscardUntold() {
+  // Until the end is saved, a crash may bring back the journal's failed write, which lists them as results.
+  if (journal_) return;
+  for (const Path& path : std::exchange(untold_, {})) Discard(path);
 }
 
 std::shared_ptr<ResumableUpload> LocalAssembly::NewResumable(const TusUpload& saved) {
@@ -148,7 +159,8 @@ void LocalAssembly::RunBatch(const Batch& batch) {
   --running_[static_cast<std::size_t>(batch.lane)];
   audience.Count(batch.original_id, 0, 1 - reported);
   if (!Conclude(jobs, products, warnings)) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) Unstore(workshop.layout, jobs[i], products[i]);
+    for (std::size_t i = 0; i < jobs.size(); ++i) ListStored(workshop.layout, jobs[i], products[i], untold_);
+    DiscardUntold();
   }
   Advance();
   Tell();

@@ -24,6 +24,8 @@ class LocalAssembly final : public Assembly, private Stock {
   // Null for a folder in which no Assembly had begun.
   static Result<std::shared_ptr<LocalAssembly>> Restore(const Home& home, const std::string& key);
   void Resume();
+  // For a stop: later damage to the journal's last entry is then not taken for a crash.
+  void Seal();
 
   // Use Create() or Restore().
   LocalAssembly(const Home& home, Order order, Plan steps, std::unique_ptr<storage::Log> journal);
@@ -41,10 +43,12 @@ class LocalAssembly final : public Assembly, private Stock {
   Status Store(const std::string& blob, const std::string& name) override;
 
   void RunBatch(const Batch& batch);
+  void DiscardUntold();
 
   const Home& home_;
   const Path folder_;
   std::unique_ptr<storage::Log> journal_;  // Null once it is retired.
+  std::vector<Path> untold_;  // Stored files whose URLs nobody will learn, so that nobody could delete them.
   std::array<std::deque<Batch>, kLanes> ready_;
   std::array<std::size_t, kLanes> running_{};
 };

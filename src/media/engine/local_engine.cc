@@ -89,6 +89,7 @@ void LocalEngine::Stop() {
   notifier_.Stop();
   timer().Stop();
   upkeep_.Stop();
+  for (const auto& assembly : AllRunning()) assembly->Seal();
 }
 
 Outcome<std::unique_ptr<Engine::Claim>> LocalEngine::NewClaim(std::string id) {

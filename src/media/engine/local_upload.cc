@@ -19,17 +19,15 @@ LocalUpload::LocalUpload(Assembly& assembly, const TusUpload& saved, const Works
 bool LocalUpload::IsSaveDue(const TusUpload& saved) const { return file_.size() - saved.offset >= kUnsavedBytesMax; }
 
 Outcome<> LocalUpload::Persist(const TusUpload& saved, const TusUpload& next) {
+  // After a failed sync the kernel may have dropped the bytes, and would not say so again.
+  const auto forget = [&](const Error&) { file_.Forget(saved.offset); };
   if (next.finished) {
-    MANX_ASSIGN(File file, file_.Finish(next.name));
+    MANX_ASSIGN(File file, file_.Finish(next.name).or_else(forget));
     file.field = next.field;
     file.tus_id = next.id;
     return owner_.SaveTus(next, &file);
   }
-  if (const Status synced = file_.Sync(); !synced) {
-    // The kernel may have dropped the bytes, and would not say so again.
-    file_.Forget(saved.offset);
-    return Refusal(synced.error());
-  }
+  MANX_TRY(file_.Sync().or_else(forget));
   return owner_.SaveTus(next);
 }
 

@@ -53,7 +53,10 @@ Status LocalShelf::Put(const Json& entry) {
   MANX_ASSIGN(const Json twin, Find(TextOf(entry, "account"), TextOf(entry, "name")));
   MANX_TRY(CheckFit(entry, !twin.is_null() && TextOf(twin, "id") != id, entries_.size() - entries_.count(id)));
   MANX_ASSIGN(const std::string sealed, vault_.Seal(entry));
+  MANX_TRY(Settle());
+  unsettled_ = id;
   MANX_TRY(storage::WriteChecked(files_, folder_ / id, sealed));
+  unsettled_.clear();
   const std::lock_guard lock(mutex_);
   entries_[id] = entry;
   return {};
@@ -61,9 +64,25 @@ Status LocalShelf::Put(const Json& entry) {
 
 Status LocalShelf::Remove(const std::string& id) {
   const std::lock_guard changing(changing_);
+  MANX_TRY(Settle());
+  unsettled_ = id;
   MANX_TRY(files_.Remove(folder_ / id));
+  unsettled_.clear();
   const std::lock_guard lock(mutex_);
   entries_.erase(id);
+  return {};
+}
+
+Status LocalShelf::Settle() {
+  if (unsettled_.empty()) return {};
+  if (const auto found = entries_.find(unsettled_); found != entries_.end()) {
+    MANX_ASSIGN(const std::string sealed, vault_.Seal(found->second));
+    MANX_TRY(storage::WriteChecked(files_, folder_ / unsettled_, sealed));
+  } else if (Status removed = files_.Remove(folder_ / unsettled_);
+             !removed && removed.error().code != ErrorCode::kNotFound) {
+    return removed;
+  }
+  unsettled_.clear();
   return {};
 }
 

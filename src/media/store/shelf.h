@@ -46,10 +46,14 @@ class LocalShelf final : public Shelf {
   Status Remove(const std::string& id) override;
 
  private:
+  // Makes the file of `unsettled_` agree with memory again.
+  Status Settle();
+
   storage::FileSystem& files_;
   const storage::Path folder_;
   const Vault& vault_;
   std::mutex changing_;
+  std::string unsettled_;  // The id of a change that failed, and may have reached the disk all the same.
   mutable std::mutex mutex_;
   std::map<std::string, Json> entries_;
 };
