@@ -44,6 +44,10 @@ add_dependencies(manx manx-encoder)
 include(cmake/package.cmake)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
 
+# For tests/test_faults.py.
+add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faulty_disk.cc)
+target_compile_options(faulty_disk PRIVATE -O1 -g0)
+
 # For ./run lint.
 add_library(tidy_scope MODULE EXCLUDE_FROM_ALL scripts/tidy_scope.cc)
 target_include_directories(tidy_scope SYSTEM PRIVATE /usr/lib/llvm-19/include)
