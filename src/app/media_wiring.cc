@@ -4,6 +4,7 @@
 #include "search/fault.h"
 #include "search/index/catalog.h"
 #include "search/mapping/mapping.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::app {
 namespace {
@@ -21,7 +22,8 @@ class SearchIndexes final : public media::Indexes {
     Result<search::IndexPtr> index = Find(name);
     // While OpenSearch is away, the last known definition serves: Put() checks it again.
     if (!index && index.error().code == ErrorCode::kUnavailable) {
-      if (auto known = catalog_.FindWritable(name)) index = std::move(known);
+      if (auto known = catalog_.FindWritable(name); known && search::opensearch::CheckWhole(**known))
+        index = std::move(known);
     }
     if (!index) return search::Plainly(index.error());
     return ContainerPathOf(**index);
@@ -48,7 +50,9 @@ class SearchIndexes final : public media::Indexes {
 
   [[nodiscard]] Result<search::IndexPtr> Find(std::string_view name) const {
     MANX_TRY(catalog_.Sync());
-    return catalog_.FindWritable(name);
+    MANX_ASSIGN(search::IndexPtr index, catalog_.FindWritable(name));
+    MANX_TRY(search::opensearch::CheckWhole(*index));
+    return index;
   }
 
   search::Catalog& catalog_;

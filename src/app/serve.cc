@@ -71,10 +71,18 @@ Status Serve(const ServeOptions& options) {
       config.cluster.postgres ? std::make_unique<postgres::Database>(*config.cluster.postgres, metrics) : nullptr;
   std::unique_ptr<net::Server> server;  // Declared early, since the pool and the services hold its exchanges.
   // In a cluster, a worker mostly waits for other machines.
-  const std::size_t workers =
-      options.threads * (config.cluster.cql || config.cluster.has_opensearch ? kWaitersPerCore : 1);
+  const std::size_t workers = options.threads * (config.cluster.cql ? kWaitersPerCore : 1);
   WorkPool pool("work", workers, config.limits.queued_max, metrics, config.limits.queue_wait_max);
-  MANX_ASSIGN(const auto features, FeatureService::Create(config, options.roles, workers, clock, pool, metrics));
+  // So that an OpenSearch that hangs holds up only what needs it.
+  const std::size_t remote_readers = config.cluster.has_opensearch ? options.threads * kWaitersPerCore : 0;
+  std::optional<WorkPool> remote_reads;
+  if (remote_readers > 0) {
+    remote_reads.emplace("search_read", remote_readers, config.limits.queued_max, metrics,
+                         config.limits.queue_wait_max);
+  }
+  WorkPool& search_pool = remote_reads ? *remote_reads : pool;
+  MANX_ASSIGN(const auto features,
+              FeatureService::Create(config, options.roles, workers + remote_readers, clock, pool, metrics));
   MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
   MANX_ASSIGN(const auto access_config, access::Config::Parse(config.root));
   MANX_ASSIGN(const auto search_config, search::Config::Parse(config.root));
@@ -92,9 +100,9 @@ Status Serve(const ServeOptions& options) {
                   options.data));
   access::Store graph(access_config, config.limits.queued_max, files, metrics, followed);
   const GraphPermissions permissions(graph);
-  MANX_ASSIGN(
-      const auto search,
-      search::Service::Create(search_config, {files, clock, config.limits, pool, metrics, permissions}, options.data));
+  MANX_ASSIGN(const auto search,
+              search::Service::Create(search_config, {files, clock, config.limits, search_pool, metrics, permissions},
+                                      options.data));
   const auto indexes = IndexesOf(*search);
   media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics, *indexes,
                        {database.get(), options.roles.serve, options.roles.encoder});
@@ -112,7 +120,7 @@ Status Serve(const ServeOptions& options) {
                               {experiments->decisions(), search->catalog(), search->views()},
                               clock,
                               config.limits,
-                              pool,
+                              search_pool,
                               metrics});
     AddConsoleRoutes(router);
     grpc_methods = features::GrpcMethods([&] { return features->catalog(); }, clock, config.limits, pool);
@@ -155,6 +163,7 @@ Status Serve(const ServeOptions& options) {
   server->Stop();
   reloader.Stop();
   media.Close();
+  if (remote_reads) remote_reads->Stop();
   pool.Stop();
   graph.Close();
   // One's failure must not cost the others their last writes.

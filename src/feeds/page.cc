@@ -7,6 +7,7 @@
 #include "experiments/api/sdk_context.h"
 #include "rank/ranker.h"
 #include "search/opensearch/remote_catalog.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::feeds {
 namespace {
@@ -23,6 +24,7 @@ Result<search::Candidates> FindCandidates(const Order& order, const Sources& sou
   const search::CandidateSearch wanted{order.query, feed.filter, feed.sort, feed.candidates, now};
   return search::opensearch::WithCurrent(sources.indexes, [&]() -> Result<search::Candidates> {
     MANX_ASSIGN(const search::IndexPtr index, sources.indexes.FindOne(feed.index));
+    if (remote != nullptr) MANX_TRY(search::opensearch::CheckWhole(*index));
     MANX_ASSIGN(const search::View view, sources.views.Make(index->snapshot(), caller, blocking));
     end_stage("permissions");
     if (remote == nullptr) return search::Candidates::Find(view, wanted, blocking);

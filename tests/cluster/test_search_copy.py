@@ -4,7 +4,7 @@ import uuid
 
 import pytest
 from backends import with_cluster
-from index_copies import FIELDS, ODD_SOURCES, Api, copy, documents, failed, protected, succeeded
+from index_copies import FIELDS, ODD_SOURCES, Api, copy, documents, failed, protected, relay, succeeded
 from search_reads import change_access, grant
 
 ANALYSIS = {
@@ -64,6 +64,41 @@ def test_an_index_comes_back_unchanged_from_a_round_through_every_kind_of_server
     for target in (clustered, plain):
         assert "(1 written, 1 deleted)" in succeeded(copy(name, first, target, "--overwrite"))
         assert target.contents(name) == first.contents(name)
+
+
+def refusing(target, marker):
+    """A site's answer that relays to `target`, but refuses the bulks that hold `marker`."""
+    return lambda request: (
+        (400, b'{"error": {"reason": "not now"}}')
+        if request.path.endswith("/_bulk") and marker in request.body
+        else relay(target.server, request)
+    )
+
+
+def test_an_alias_appears_only_with_all_of_its_indexes(serve, site, clustered):
+    origin = Api(serve())
+    for index, aliases in {"a": ["own"], "b": ["x"], "c": ["x", "y"], "d": ["y"]}.items():
+        origin.create(index, {f"in-{index}": "{}"}, aliases={alias: {} for alias in aliases})
+
+    assert "not now" in failed(copy("*", origin, site(refusing(clustered, b"in-d"))))
+    assert [clustered.has(alias) for alias in ("own", "x", "y")] == [True, False, False]
+    succeeded(copy("*", origin, clustered))
+    assert clustered.call("GET", "/_alias") == origin.call("GET", "/_alias")
+
+
+def test_a_resumed_overwrite_still_indexes_a_newly_mapped_field(serve, site, clustered):
+    origin = Api(serve())
+    origin.create("notes", documents(8), {"dynamic": False})
+    succeeded(copy("notes", origin, clustered))
+    origin.call("PUT", "/notes/_mapping", {"properties": FIELDS})
+
+    assert "not now" in failed(copy("notes", origin, site(refusing(clustered, b"d1")), "--overwrite"))
+    assert "(8 written" in succeeded(copy("notes", origin, clustered, "--overwrite"))
+    assert clustered.call("POST", "/notes/_count", {"query": {"term": {"folder": "f1"}}})["count"] == 2
+
+    origin.create("other", documents(1), {"properties": {"n": {"type": "keyword"}}})
+    assert "cannot be changed" in failed(copy("other", origin, clustered, "--as", "notes", "--overwrite"))
+    assert clustered.definition("notes")["aliases"] == {}
 
 
 def test_protection_holds_on_the_way_to_opensearch_and_back(serve, clustered, plain, section, name):

@@ -60,6 +60,7 @@ def test_a_migration_that_broke_off_goes_on_and_gives_the_same_indexes(
 
     assert "not now" in failed(migrate("--global-scoring", url=site(refuse_a_later_part).url))
     assert not new.has("latest")
+    assert not new.has("all")
 
     expected = {"search indexes": (3, 3), "search aliases": (2, 2)}
     expected |= {f"documents of {name}": (len(each), len(each)) for name, each in contents.items()}
@@ -76,8 +77,30 @@ def test_a_migration_that_broke_off_goes_on_and_gives_the_same_indexes(
     assert "has stood for a protected index" in new.send("PUT", "/gone/_doc/1", {})[1]
 
     new.write("notes", {"later": "{}"})
-    assert "already has an index of that name" in failed(migrate("--global-scoring"))
+    assert "migrated before" in failed(migrate("--global-scoring"))
     assert "later" in new.contents("notes")
+
+
+def test_a_further_run_brings_back_nothing_that_clients_removed(old, migrate, section, serve):
+    old.create("notes", documents(3), aliases={"latest": {}})
+    old.server.stop()
+    new = Api(serve(with_cluster("", section)))
+    new.create("notes", documents(1))
+    assert "already has an index of that name" in failed(migrate())
+    new.call("DELETE", "/notes")
+    succeeded(migrate())
+
+    new.call("DELETE", "/notes/_alias/latest")
+    assert "migrated before" in failed(migrate())
+    assert not new.has("latest")
+    new.call("PUT", "/notes/_alias/latest")
+    succeeded(migrate())
+    new.write("notes", dict.fromkeys(documents(3)))
+    assert "migrated before" in failed(migrate())
+    assert new.contents("notes") == {}
+    new.call("DELETE", "/notes")
+    assert "migrated before" in failed(migrate())
+    assert not new.has("notes")
 
 
 def test_an_index_that_opensearch_cannot_hold_stops_all_before_any_is_made(old, migrate, section, opensearch_server):

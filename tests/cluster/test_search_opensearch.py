@@ -315,6 +315,129 @@ def test_a_scroll_over_several_shards_goes_on_at_any_node(node):
     assert sorted(map(int, seen)) == list(range(60))
 
 
+def test_a_scroll_page_that_is_tried_again_starts_at_the_same_hit(node, relay):
+    server, other = node("limits: {body_bytes_max: 2000}", url=relay.site.url), node()
+    for n in range(6):
+        bulk(server, "docs", [(str(n), {"t": "x" * (1200 if n in (2, 3) else 1)})])
+    page = server.post("/search/docs/_search?scroll=1m&size=2&sort=_doc", {}).ok()
+
+    def change_the_catalog(answer):
+        other.request("PUT", "/search/other")
+        return answer
+
+    relay.after = change_the_catalog
+    reply = server.post("/search/_search/scroll", {"scroll_id": page["_scroll_id"]})
+    assert reply.status in (400, 413) and "2000" in reply.text, reply.text
+
+
+@pytest.mark.parametrize(
+    ("path", "body"),
+    [
+        ("_doc/1", {"o": {"new": 1}}),
+        ("_mapping", {"properties": {"o.new": {"type": "long"}, "t": {"type": "text"}}}),
+    ],
+    ids=["write", "mapping"],
+)
+def test_a_change_of_the_mapping_undoes_no_other(node, relay, path, body):
+    server, other = node(url=relay.site.url), node()
+
+    def mapping(number, dynamic, **more):
+        fields = {"o": {"dynamic": dynamic, "properties": {"n": {"type": "long"}} | more}}
+        fields["off"] = {"type": "object", "enabled": False}
+        fields["t"] = {"type": "text", "fields": {"k": {"type": "keyword", "ignore_above": number}}}
+        return {"_meta": {"v": number}, "dynamic": dynamic, "date_detection": number == 1, "properties": fields}
+
+    server.request("PUT", "/search/docs", {"mappings": mapping(1, "true")}).ok()
+    tokens = []
+
+    def overtake(request):
+        """The other change comes after Manx has read the mapping, but has not yet replaced the token."""
+        if request.path.endswith("/_mapping") and not tokens:
+            tokens.append(request.path)
+            requests.put(relay.url + request.path, json=mapping(2, "strict")).raise_for_status()
+        return relay.answer(request)
+
+    relay.site.answer = overtake
+    assert server.request("PUT", f"/search/docs/{path}", body).status in (200, 201)
+    assert other.get("/search/docs/_mapping").ok()["docs"]["mappings"] == mapping(2, "strict", new={"type": "long"})
+
+
+def test_a_field_that_opensearch_refuses_fails_only_its_documents(node):
+    server = node()
+    documents = [{"_doc_count": 1, "a": 1}, {"a": "text"}, {"_feature": "x"}, {"b": 1}, {"_feature": "y"}, {"b": "x"}]
+    documents += [{"_data_stream_timestamp": 1}, {}]
+    body = lines(*(line for n, each in enumerate(documents) for line in ({"index": {"_id": str(n)}}, each)))
+    items = [item["index"] for item in server.post("/search/docs/_bulk", body, NDJSON).ok()["items"]]
+    assert [item["status"] for item in items] == [400, 201, 400, 201, 400, 400, 400, 201]
+    assert "_feature" in items[4]["error"]["reason"]
+    assert server.get("/search/docs/_mapping").ok()["docs"]["mappings"]["properties"].keys() == {"a", "b"}
+
+
+def test_an_index_that_manx_cannot_read_back_is_a_503_and_can_be_deleted(node, opensearch_server, section):
+    first, prefix = two_folders(node()), section["opensearch"]["prefix"]
+    create(first, "docs2")
+    first.request("PUT", "/search/docs*/_alias/all").ok()
+    requests.put(f"{opensearch_server.url}/{prefix}docs/_settings", json={"refresh_interval": "30S"}).raise_for_status()
+    server = node(feed_app.config(index="docs", sort=None))
+    paths = [
+        "all/_count",
+        "do*/_search",
+        "docs/_search?scroll=1m",
+        "docs/_doc/a1",
+        "docs",
+        "all/_stats",
+        "all/_refresh",
+    ]
+    replies = [server.get(f"/search/{path}", UNRESTRICTED) for path in paths]
+    replies += [search(server), feed_app.ask(server), server.request("PUT", "/search/docs/_doc/1", {})]
+    replies.append(server.post("/search/docs/_update_by_query", {}, UNRESTRICTED))
+    assert [reply.text for reply in replies if reply.status != 503 or "30S" not in reply.text] == []
+    assert server.get("/search/_cat/indices").text.startswith("red")
+    search(server, index="docs2").ok()
+    first.request("DELETE", "/search/docs").ok()
+    search(server, index="all").ok()
+
+    template = f"{opensearch_server.url}/_index_template/{prefix}made"
+    rules = [{"s": {"match_mapping_type": "string", "mapping": {"type": "keyword"}}}]
+    definition = {"index_patterns": [f"{prefix}made"], "template": {"mappings": {"dynamic_templates": rules}}}
+    requests.put(template, json=definition).raise_for_status()
+    reply = server.request("PUT", "/search/made")
+    requests.delete(template).raise_for_status()
+    assert reply.status == 503 and "dynamic_templates" in reply.text
+    server.request("DELETE", "/search/made").ok()
+    server.request("PUT", "/search/made").ok()
+
+
+def test_a_feed_reads_documents_that_a_later_mapping_would_refuse(node, tmp_path):
+    config = 'rankers: {r: {score: "doc.n"}}\nfeeds: {home: {index: docs, ranker: r}}\n'
+    extras = [{"a": "x"}, {"a": {"b": 1}}, {"a.b": 2}, {"o": 3}, {"k": "x" * 40_000}, {"u": 1}, {"u": "x", "v.w": 1}]
+    later = {"a": {"type": "long"}, "o": {"type": "object"}, "k": {"type": "keyword"}}
+    with Server(tmp_path / "embedded", config) as embedded:
+        for server in (embedded, node(config)):
+            mappings = {"dynamic": False, "properties": {"n": {"type": "long"}}}
+            server.request("PUT", "/search/docs", {"mappings": mappings}).ok()
+            bulk(server, "docs", [(str(n), extra | {"n": n}) for n, extra in enumerate(extras)])
+            for changed in ({"dynamic": True}, {"dynamic": "strict"}, {"properties": later}):
+                server.request("PUT", "/search/docs/_mapping", changed).ok()
+                assert feed_app.shown(server) == [6, 5, 4, 3, 2, 1, 0]
+
+
+def test_a_hanging_opensearch_holds_up_no_other_service(node, relay):
+    server, released = with_posts(node(feed_app.config(), url=relay.site.url)), threading.Event()
+    relay.after = lambda answer: released.wait() and answer
+    threads = int(server.metric('manx_pool_threads{pool="search_read"}'))
+    reads = [lambda: search(server, index="posts"), lambda: feed_app.ask(server)]
+    with ThreadPoolExecutor(threads) as pool:
+        try:
+            waiting = [pool.submit(reads[n % 2]) for n in range(threads)]
+            wait_until(lambda: server.metric('manx_pool_busy{pool="search_read"}') == threads)
+            feed_app.like(server, 7, *range(20_000))
+            assert not any(each.done() for each in waiting)
+        finally:
+            released.set()
+    assert {each.result().status for each in waiting} == {200}
+
+
 def test_a_node_that_knew_an_open_index_never_serves_its_protected_successor(node):
     writer, stale = node(), node(feed_app.config(index="docs", sort=None))
     reads = [

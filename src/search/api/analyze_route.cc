@@ -5,6 +5,7 @@
 #include "search/api/endpoint.h"
 #include "search/fault.h"
 #include "search/mapping/mapping.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::search {
 namespace {
@@ -112,6 +113,7 @@ void AddAnalyzeRoutes(net::Router& router, const ApiContext& context) {
       if (name.empty()) return Analyze(request.body.view(), *no_index, false);
       MANX_TRY(catalog.Sync());
       MANX_ASSIGN(const IndexPtr index, catalog.FindOne(name));
+      MANX_TRY(opensearch::CheckWhole(*index));
       return Analyze(request.body.view(), *index->mapping(), true);
     };
     net::Offload(context.pool, exchange, [exchange, analyze] {

@@ -6,6 +6,7 @@
 #include "search/dsl/reading.h"
 #include "search/fault.h"
 #include "search/mapping/mapping.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::search {
 namespace {
@@ -59,6 +60,13 @@ Status DeleteIndexes(const WriteContext& context, const net::ExchangePtr& exchan
   return Acknowledge(*exchange);
 }
 
+// For routes that read the definitions.
+Result<std::vector<IndexPtr>> WholeIndexesOf(const Directory& directory, const net::Request& request) {
+  MANX_ASSIGN(std::vector<IndexPtr> indexes, IndexesOf(directory, request));
+  for (const IndexPtr& index : indexes) MANX_TRY(opensearch::CheckWhole(*index));
+  return indexes;
+}
+
 void WriteSettings(const Index& index, JsonWriter& out) {
   out.BeginObject().Key("index").BeginObject();
   out.Key("creation_date").String(std::to_string(index.identity().created_millis));
@@ -71,7 +79,7 @@ template <int kParts>
 Status DescribeIndexes(const WriteContext& context, const net::ExchangePtr& exchange) {
   const net::Request& request = exchange->request();
   const auto directory = context.catalog.directory();
-  MANX_ASSIGN(const auto indexes, IndexesOf(*directory, request));
+  MANX_ASSIGN(const auto indexes, WholeIndexesOf(*directory, request));
   if (indexes.empty() && request.method == "HEAD") {
     return Refuse(kIndexNotFound, "no such index [{}]", request.Parameter("index"));
   }
@@ -94,7 +102,7 @@ Status DescribeIndexes(const WriteContext& context, const net::ExchangePtr& exch
 Status PutMapping(const WriteContext& context, const net::ExchangePtr& exchange) {
   MANX_ASSIGN(const Json root, ParseDefinition(exchange->request(), context.limits));
   const std::string json = simdjson::minify(root);
-  MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), exchange->request()));
+  MANX_ASSIGN(const auto indexes, WholeIndexesOf(*context.catalog.directory(), exchange->request()));
   for (const IndexPtr& index : indexes) MANX_TRY(index->mapping()->Merged(json));
   for (const IndexPtr& index : indexes) MANX_TRY(index->PutMapping(json));
   return Acknowledge(*exchange);
@@ -104,7 +112,7 @@ Status PutSettings(const WriteContext& context, const net::ExchangePtr& exchange
   MANX_ASSIGN(Json root, ParseDefinition(exchange->request(), context.limits));
   if (const auto only = dsl::OnlyMemberOf(root, "body"); only && only->key == "settings") root = only->value;
   const std::string json = simdjson::minify(root);
-  MANX_ASSIGN(const auto indexes, IndexesOf(*context.catalog.directory(), exchange->request()));
+  MANX_ASSIGN(const auto indexes, WholeIndexesOf(*context.catalog.directory(), exchange->request()));
   for (const IndexPtr& index : indexes) MANX_TRY(index->settings()->Updated(json));
   for (const IndexPtr& index : indexes) MANX_TRY(index->PutSettings(json));
   return Acknowledge(*exchange);

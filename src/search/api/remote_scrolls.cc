@@ -27,9 +27,12 @@ Result<SearchPlan> PlanOf(const StoredScroll& scroll, SearchRun& run) {
 
 Result<ReadReply> NextPage(SearchRun& run, const SearchPlan& plan, StoredScroll& scroll, bool is_first) {
   ReadReply reply;
-  Page page{.scroll_id = scroll.id, .is_first = is_first, .position = &scroll.position};
+  // Writing the page may fail after the search has moved this, and a further try must start where this one did.
+  opensearch::Position position = scroll.position;
+  Page page{.scroll_id = scroll.id, .is_first = is_first, .position = &position};
   if (scroll.total >= 0) page.total = static_cast<std::uint64_t>(scroll.total);
   MANX_ASSIGN(const Found found, run.Search(plan, page, reply.body));
+  scroll.position = std::move(position);
   if (std::ranges::none_of(run.views(), &View::restricted)) scroll.total = static_cast<std::int64_t>(found.total);
   reply.times = run.times();
   return reply;

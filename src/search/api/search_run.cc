@@ -13,6 +13,7 @@
 #include "search/fault.h"
 #include "search/index/field_usage.h"
 #include "search/opensearch/remote_catalog.h"
+#include "search/opensearch/remote_index.h"
 #include "search/query/searcher.h"
 
 namespace manx::search {
@@ -92,7 +93,10 @@ Status SearchRun::Open(std::vector<IndexPtr> indexes) {
   }
   std::vector<std::shared_ptr<const Snapshot>> snapshots;
   snapshots.reserve(indexes_.size());
-  for (const IndexPtr& index : indexes_) snapshots.push_back(index->snapshot());
+  for (const IndexPtr& index : indexes_) {
+    if (is_remote()) MANX_TRY(opensearch::CheckWhole(*index));
+    snapshots.push_back(index->snapshot());
+  }
   return Open(std::move(snapshots));
 }
 

@@ -46,7 +46,7 @@ Result<Candidates> Candidates::Fetch(opensearch::RemoteCatalog& catalog, const R
     }
     for (const FetchedHit& hit : page.documents.hits) {
       if (found.size() == search.count) break;
-      MANX_TRY(ParseDocument(view.snapshot().mapping, hit.source, values, /*with_text=*/false));
+      MANX_TRY(ParseOldValues(mapping, hit.source, values));
       found.places_.push_back({0, builder.Add({.id = hit.id, .source = "{}"}, values)});
       found.fetched_sources_.push_back(hit.source);
       if (!search.query.empty()) found.scores_.push_back(hit.score);

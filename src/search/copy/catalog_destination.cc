@@ -1,7 +1,11 @@
 #include "search/copy/catalog_destination.h"
 
+#include <algorithm>
+#include <iterator>
+
 #include "base/json_writer.h"
 #include "search/mapping/mapping.h"
+#include "search/opensearch/remote_index.h"
 
 namespace manx::search::copy {
 namespace {
@@ -26,7 +30,10 @@ Result<std::vector<IndexSpec>> CatalogDestination::Find(const std::string& name)
   MANX_ASSIGN(const std::vector<IndexPtr> indexes, directory->Resolve(name, {.ignore_unavailable = true}));
   std::vector<IndexSpec> specs;
   specs.reserve(indexes.size());
-  for (const IndexPtr& index : indexes) specs.push_back(SpecOf(*directory, *index));
+  for (const IndexPtr& index : indexes) {
+    MANX_TRY(opensearch::CheckWhole(*index));
+    specs.push_back(SpecOf(*directory, *index));
+  }
   return specs;
 }
 
@@ -46,10 +53,12 @@ Status CatalogDestination::PutSettings(const std::string& index, std::string_vie
   return found->PutSettings(json);
 }
 
-Status CatalogDestination::ChangeAliases(const std::string& index, const IndexSpec::Aliases& added,
-                                         const std::vector<std::string>& removed) {
-  std::vector<AliasAction> actions = Additions(index, added);
-  if (!removed.empty()) actions.push_back({.kind = AliasAction::Kind::kRemove, .indexes = index, .aliases = removed});
+Status CatalogDestination::ChangeAliases(const std::vector<AliasChange>& changes) {
+  std::vector<AliasAction> actions;
+  for (const auto& [index, added, removed] : changes) {
+    std::ranges::move(Additions(index, added), std::back_inserter(actions));
+    if (!removed.empty()) actions.push_back({.kind = AliasAction::Kind::kRemove, .indexes = index, .aliases = removed});
+  }
   return catalog_.ChangeAliases(actions);
 }
 

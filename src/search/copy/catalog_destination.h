@@ -16,8 +16,7 @@ class CatalogDestination final : public Destination {
   Status Create(IndexSpec spec) override;
   Status PutMapping(const std::string& index, std::string_view json) override;
   Status PutSettings(const std::string& index, std::string_view json) override;
-  Status ChangeAliases(const std::string& index, const IndexSpec::Aliases& added,
-                       const std::vector<std::string>& removed) override;
+  Status ChangeAliases(const std::vector<AliasChange>& changes) override;
 
  private:
   opensearch::RemoteCatalog& catalog_;

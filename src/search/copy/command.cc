@@ -46,6 +46,8 @@ class Job {
         transfer_(original_, std::move(wanted), to_) {}
 
   [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] Transfer& transfer() { return transfer_; }
+  [[nodiscard]] const std::string& summary() const { return summary_; }
 
   Status Check(bool overwrite) {
     // It also shows that the key may read the index.
@@ -63,11 +65,11 @@ class Job {
                 to_.remote().url(), Quote(transfer_.wanted().name), transfer_.found().count);
   }
 
-  Result<std::string> Run() {
+  Status Fill() {
     if (standing_ == Standing::kSame) {
-      MANX_ASSIGN(const std::size_t added, transfer_.AddMissingAliases());
-      return fmt::format("its {} documents are already there; {}", transfer_.found().count,
-                         added == 0 ? "nothing was changed" : "its aliases were added");
+      summary_ = fmt::format("its {} documents are already there; {}", transfer_.found().count,
+                             transfer_.MissingAliases().empty() ? "nothing was changed" : "its aliases were added");
+      return {};
     }
     MANX_TRY(original_.Refresh());
     MANX_ASSIGN(const Transfer::Outcome outcome, transfer_.Run());
@@ -77,8 +79,9 @@ class Job {
                       "again with --overwrite",
                       name_, *now));
     }
-    return fmt::format("{} documents copied and verified ({} written, {} deleted)", outcome.digest.count,
-                       outcome.written, outcome.deleted);
+    summary_ = fmt::format("{} documents copied and verified ({} written, {} deleted)", outcome.digest.count,
+                           outcome.written, outcome.deleted);
+    return {};
   }
 
  private:
@@ -101,6 +104,7 @@ class Job {
   Destination to_;
   Transfer transfer_;
   Standing standing_ = Standing::kNothing;
+  std::string summary_;
 };
 
 Failure Cannot(std::string_view index, const Error& error) {
@@ -132,13 +136,12 @@ Status RunCopy(const Options& options) {
     });
     if (!checked) return Cannot(original.name, checked.error());
   }
-  for (Job& job : jobs) {
-    const auto summary = job.Run();
-    if (!summary) return Cannot(job.name(), summary.error());
-    std::fputs(fmt::format("{}: {}\n", job.name(), *summary).c_str(), stdout);
+  const auto report = [](const Job& job) {
+    std::fputs(fmt::format("{}: {}\n", job.name(), job.summary()).c_str(), stdout);
     std::fflush(stdout);
-  }
-  return {};
+    return Status();
+  };
+  return RunJobs(jobs, report, Cannot);
 }
 
 }  // namespace manx::search::copy

@@ -31,17 +31,18 @@ Status Destination::PutSettings(const std::string& index, std::string_view json)
   return Change("PUT", fmt::format("/{}/_settings", PathSegment(index)), json);
 }
 
-Status Destination::ChangeAliases(const std::string& index, const IndexSpec::Aliases& added,
-                                  const std::vector<std::string>& removed) {
+Status Destination::ChangeAliases(const std::vector<AliasChange>& changes) {
   Buffer body;
   JsonWriter out(body);
   out.BeginObject().Key("actions").BeginArray();
-  const auto act = [&](std::string_view action, std::string_view alias, RawValue options) {
+  const auto act = [&](std::string_view action, std::string_view index, std::string_view alias, RawValue options) {
     const std::string named = options.With("index", JsonString(index));
     out.BeginObject().Key(action).Raw(RawValue(named).With("alias", JsonString(alias))).EndObject();
   };
-  for (const auto& [alias, options] : added) act("add", alias, RawValue(options));
-  for (const std::string& alias : removed) act("remove", alias, {});
+  for (const AliasChange& change : changes) {
+    for (const auto& [alias, options] : change.added) act("add", change.index, alias, RawValue(options));
+    for (const std::string& alias : change.removed) act("remove", change.index, alias, {});
+  }
   out.EndArray().EndObject();
   return Change("POST", "/_aliases", body.view());
 }

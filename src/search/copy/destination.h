@@ -8,6 +8,12 @@
 
 namespace manx::search::copy {
 
+struct AliasChange {
+  std::string index;
+  IndexSpec::Aliases added = {};
+  std::vector<std::string> removed = {};
+};
+
 // Where copies are made. Documents go to its server; a subclass may keep the definitions in a way of its own.
 class Destination {
  public:
@@ -26,8 +32,7 @@ class Destination {
   virtual Status PutMapping(const std::string& index, std::string_view json);
   virtual Status PutSettings(const std::string& index, std::string_view json);
   // All or none.
-  virtual Status ChangeAliases(const std::string& index, const IndexSpec::Aliases& added,
-                               const std::vector<std::string>& removed);
+  virtual Status ChangeAliases(const std::vector<AliasChange>& changes);
 
  private:
   Status Change(std::string method, std::string path, std::string_view body);

@@ -10,6 +10,7 @@ namespace manx::search::copy {
 namespace {
 
 constexpr std::string_view kMarkPrefix = "manx-unfinished-copy-";
+constexpr std::string_view kRewriteSuffix = "-rewrite";
 constexpr std::chrono::seconds kProgressPeriod(10);
 
 // OpenSearch gives every value of a setting back as a string.
@@ -92,6 +93,12 @@ Status Transfer::CheckFit() const {
 
 bool Transfer::HasAllFields() const { return std::ranges::includes(there_->FieldTypes(), wanted_.FieldTypes()); }
 
+bool Transfer::NeedsRewrite() const {
+  return !HasAllFields() || std::ranges::any_of(there_->aliases, [](const auto& alias) {
+    return IsMark(alias.first) && alias.first.ends_with(kRewriteSuffix);
+  });
+}
+
 Result<Transfer::Standing> Transfer::Inspect(bool compares) {
   MANX_TRY(Look());
   if (!there_) return Standing::kNothing;
@@ -102,7 +109,7 @@ Result<Transfer::Standing> Transfer::Inspect(bool compares) {
   MANX_ASSIGN(found_, index.Scan({}));
   if (found_.count == 0) return Standing::kEmpty;
   MANX_ASSIGN(const Digest ours, original_.Scan({}));
-  return ours == found_ && HasAllFields() ? Standing::kSame : Standing::kOther;
+  return ours == found_ && !NeedsRewrite() ? Standing::kSame : Standing::kOther;
 }
 
 Status Transfer::CheckAlias(const std::string& alias, const std::vector<std::string>& siblings) {
@@ -116,11 +123,10 @@ Status Transfer::CheckAlias(const std::string& alias, const std::vector<std::str
   return {};
 }
 
-Result<std::size_t> Transfer::AddMissingAliases() {
+IndexSpec::Aliases Transfer::MissingAliases() const {
   IndexSpec::Aliases missing = wanted_.aliases;
   std::erase_if(missing, [&](const auto& alias) { return there_->aliases.contains(alias.first); });
-  if (!missing.empty()) MANX_TRY(target_.ChangeAliases(wanted_.name, missing, {}));
-  return missing.size();
+  return missing;
 }
 
 IndexReader Transfer::ReaderOfCopy() const { return {target_.remote(), *there_, target_.StoredName(wanted_.name)}; }
@@ -142,16 +148,26 @@ Status Transfer::Create() {
   return created ? Fail(ErrorCode::kConflict, "it was changed at {} just after its creation", url()) : created;
 }
 
-Status Transfer::Reopen() {
+Status Transfer::Reopen(bool rewrites) {
   for (const auto& [setting, json] : wanted_.settings) {
     if (setting == kWriteBlock || HasSetting(*there_, setting, json)) continue;
     if (setting.starts_with("analysis."))
       return Fail(ErrorCode::kConflict, "the index at {} differs in {}, which cannot change", url(), setting);
     Note(fmt::format("{}: the existing index keeps its own {}", wanted_.name, setting));
   }
-  if (wanted_.mappings != there_->mappings && wanted_.mappings != "{}")
-    MANX_TRY(target_.PutMapping(wanted_.name, wanted_.mappings));
-  if (!there_->aliases.contains(mark_)) MANX_TRY(target_.ChangeAliases(wanted_.name, {{mark_, "{}"}}, {}));
+  // The marks come first: once the mapping has the new fields, nothing else tells that documents lack them.
+  AliasChange marking{wanted_.name};
+  AliasChange unmarking{wanted_.name};
+  for (const std::string& mark : {mark_, rewrites ? mark_ + std::string(kRewriteSuffix) : mark_}) {
+    if (!there_->aliases.contains(mark) && marking.added.emplace(mark, "{}").second) unmarking.removed.push_back(mark);
+  }
+  if (!marking.added.empty()) MANX_TRY(target_.ChangeAliases({marking}));
+  if (wanted_.mappings != there_->mappings && wanted_.mappings != "{}") {
+    const Status mapped = target_.PutMapping(wanted_.name, wanted_.mappings);
+    if (!mapped && mapped.error().code == ErrorCode::kInvalidArgument && !unmarking.removed.empty())
+      MANX_TRY(target_.ChangeAliases({unmarking}));
+    MANX_TRY(mapped);
+  }
   if (there_->Setting(kWriteBlock) == "true")
     return target_.PutSettings(wanted_.name, RawValue().With(kWriteBlock, "null"));
   return {};
@@ -171,7 +187,8 @@ Status Transfer::DeleteStrays(Outcome& outcome) {
   });
 }
 
-Status Transfer::WriteDocuments(bool skips_equal, Outcome& outcome) {
+Status Transfer::WriteDocuments(bool existed, bool rewrites, Outcome& outcome) {
+  bool skips_equal = existed && !rewrites;
   IndexReader index = ReaderOfCopy();
   BulkWriter writer = WriterOfCopy();
   Throttle progress(kProgressPeriod);
@@ -179,7 +196,7 @@ Status Transfer::WriteDocuments(bool skips_equal, Outcome& outcome) {
   const auto write = [&](const Page& page) -> Status {
     if (progress.Admit()) Note(fmt::format("{}: {} of {} documents", wanted_.name, page.before, page.total));
     // The scan has started again.
-    skips_equal = skips_equal || (page.before == 0 && outcome.written > 0);
+    skips_equal = skips_equal || (page.before == 0 && outcome.written > 0 && !rewrites);
     std::vector<Document> differing;
     if (skips_equal) {
       MANX_ASSIGN(differing, Differing(page, index));
@@ -192,17 +209,45 @@ Status Transfer::WriteDocuments(bool skips_equal, Outcome& outcome) {
   return {};
 }
 
-Status Transfer::Finish() {
-  if (wanted_.Setting(kWriteBlock) == "true")
-    MANX_TRY(target_.PutSettings(wanted_.name, RawValue().With(kWriteBlock, "true")));
-  std::vector<std::string> marks;
-  for (const auto& [alias, options] : there_->aliases) {
-    if (IsMark(alias)) marks.push_back(alias);
+Status Transfer::CheckMarked() {
+  MANX_TRY(Look());
+  if (there_ && there_->aliases.contains(mark_)) return {};
+  return Fail(ErrorCode::kConflict, "{} was deleted or replaced at {} during the copy", Quote(wanted_.name), url());
+}
+
+std::size_t Transfer::GroupSize(std::span<Transfer* const> transfers) {
+  std::unordered_map<std::string_view, std::size_t> last_places;
+  for (std::size_t i = 0; i < transfers.size(); ++i) {
+    for (const auto& [alias, options] : transfers[i]->wanted_.aliases) last_places[alias] = i;
   }
-  const Status changed = target_.ChangeAliases(wanted_.name, wanted_.aliases, marks);
+  std::size_t size = 1;
+  for (std::size_t i = 0; i < size; ++i) {
+    for (const auto& [alias, options] : transfers[i]->wanted_.aliases) size = std::max(size, last_places[alias] + 1);
+  }
+  return size;
+}
+
+Status Transfer::Publish(std::span<Transfer* const> group) {
+  std::vector<AliasChange> changes;
+  for (Transfer* transfer : group) {
+    AliasChange change{transfer->wanted_.name,
+                       transfer->has_run_ ? transfer->wanted_.aliases : transfer->MissingAliases()};
+    if (transfer->has_run_) {
+      MANX_TRY(transfer->CheckMarked());
+      for (const auto& [alias, options] : transfer->there_->aliases) {
+        if (IsMark(alias)) change.removed.push_back(alias);
+      }
+    }
+    if (!change.added.empty() || !change.removed.empty()) changes.push_back(std::move(change));
+  }
+  const Status changed = changes.empty() ? Status() : group.front()->target_.ChangeAliases(changes);
   if (changed) return {};
   // A try whose reply was lost may have made the change.
-  if (changed.error().code == ErrorCode::kNotFound && Look() && there_ && !there_->aliases.contains(mark_)) return {};
+  const auto is_published = [](Transfer* transfer) {
+    return transfer->Look() && transfer->there_ && !transfer->there_->aliases.contains(transfer->mark_) &&
+           transfer->MissingAliases().empty();
+  };
+  if (changed.error().code == ErrorCode::kNotFound && std::ranges::all_of(group, is_published)) return {};
   return Within("its documents have arrived, but not its aliases", changed.error());
 }
 
@@ -211,15 +256,13 @@ Result<Transfer::Outcome> Transfer::Run() {
   MANX_TRY(Look());
   const bool existed = there_.has_value();
   // A document that is there already lacks the fields that are mapped only now.
-  const bool skips_equal = existed && HasAllFields();
-  MANX_TRY(existed ? Reopen() : Create());
+  const bool rewrites = existed && NeedsRewrite();
+  MANX_TRY(existed ? Reopen(rewrites) : Create());
   if (existed) MANX_TRY(DeleteStrays(outcome));
-  const Status written = WriteDocuments(skips_equal, outcome);
+  const Status written = WriteDocuments(existed, rewrites, outcome);
   if (!written && written.error().code == ErrorCode::kUnavailable) return Failure(written.error());
 
-  MANX_TRY(Look());
-  if (!there_ || !there_->aliases.contains(mark_))
-    return Fail(ErrorCode::kConflict, "it was deleted or replaced at {} during the copy", url());
+  MANX_TRY(CheckMarked());
   MANX_TRY(written);
   IndexReader index = ReaderOfCopy();
   MANX_TRY(index.Refresh());
@@ -228,7 +271,9 @@ Result<Transfer::Outcome> Transfer::Run() {
     return Fail(ErrorCode::kConflict, "{} documents were read, and the copy has {}{}; does something else write to it?",
                 outcome.digest.count, arrived.count, arrived.count == outcome.digest.count ? " that differ" : "");
   }
-  MANX_TRY(Finish());
+  if (wanted_.Setting(kWriteBlock) == "true")
+    MANX_TRY(target_.PutSettings(wanted_.name, RawValue().With(kWriteBlock, "true")));
+  has_run_ = true;
   return outcome;
 }
 

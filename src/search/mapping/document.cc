@@ -94,10 +94,8 @@ Status AddField(const Field& field, std::span<const SourceValue> values, Documen
   return {};
 }
 
-}  // namespace
-
-Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const Mapping>& mapping,
-                                                     std::string_view source, Document& out, bool with_text) {
+// Empties `out`, and gives this thread's empty list of values.
+std::vector<SourceValue>& Begin(std::string_view source, Document& out) {
   out.fields.clear();
   out.occurrences.clear();
   out.numbers.clear();
@@ -107,18 +105,43 @@ Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const
   thread_local std::vector<SourceValue> values;
   if (values.capacity() * sizeof(SourceValue) > kKeptBytesMax) values = std::vector<SourceValue>();
   values.clear();
-  MANX_ASSIGN(std::shared_ptr<const Mapping> grown, ReadSource(mapping, source, values));
+  return values;
+}
+
+Status AddFields(const Mapping& mapping, std::vector<SourceValue>& values, Document& out) {
   if (!std::ranges::is_sorted(values, {}, &SourceValue::field))
     std::ranges::stable_sort(values, {}, &SourceValue::field);
   for (auto first = values.begin(); first != values.end();) {
-    const Field& field = grown->fields()[first->field];
+    const Field& field = mapping.fields()[first->field];
     const auto end =
         std::find_if(first, values.end(), [&](const SourceValue& value) { return value.field != field.id; });
-    if (field.indexed && (with_text || field.type != FieldType::kText))
-      MANX_TRY(AddField(field, std::span(first, end), out));
+    if (field.indexed) MANX_TRY(AddField(field, std::span(first, end), out));
     first = end;
   }
+  return {};
+}
+
+}  // namespace
+
+Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const Mapping>& mapping,
+                                                     std::string_view source, Document& out) {
+  std::vector<SourceValue>& values = Begin(source, out);
+  MANX_ASSIGN(std::shared_ptr<const Mapping> grown, ReadSource(mapping, source, values));
+  MANX_TRY(AddFields(*grown, values, out));
   return grown;
+}
+
+Status ParseOldValues(const Mapping& mapping, std::string_view source, Document& out) {
+  std::vector<SourceValue>& values = Begin(source, out);
+  MANX_TRY(ReadOldSource(mapping, source, values));
+  Buffer normalized;
+  std::erase_if(values, [&](const SourceValue& value) {
+    const Field& field = mapping.fields()[value.field];
+    if (field.type != FieldType::kKeyword) return field.type == FieldType::kText;
+    if (field.analyzer) field.analyzer->Normalize(value.text, normalized);
+    return (field.analyzer ? normalized.size() : value.text.size()) > kTermBytesMax;
+  });
+  return AddFields(mapping, values, out);
 }
 
 }  // namespace manx::search

@@ -43,9 +43,12 @@ struct Document {
 };
 
 // Replaces the content of `out`. Returns `mapping` itself, or one grown by the source's new fields. `source` need not
-// be padded. It uses a JSON parser of its own, so the caller's ParseJson() results stay valid. Without `with_text`,
-// fields of the type `text` are left out.
+// be padded. It uses a JSON parser of its own, so the caller's ParseJson() results stay valid.
 Result<std::shared_ptr<const Mapping>> ParseDocument(const std::shared_ptr<const Mapping>& mapping,
-                                                     std::string_view source, Document& out, bool with_text = true);
+                                                     std::string_view source, Document& out);
+
+// The same for a source that was accepted under an earlier mapping. It leaves out what does not fit this one, and the
+// fields of the type `text`.
+Status ParseOldValues(const Mapping& mapping, std::string_view source, Document& out);
 
 }  // namespace manx::search

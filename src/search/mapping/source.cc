@@ -138,8 +138,8 @@ void CollectTexts(Json value, std::string_view path, std::vector<std::string>& o
 // One pass over a source, in step with the mapping.
 class SourceWalk {
  public:
-  SourceWalk(const Mapping& mapping, std::string_view source, std::vector<SourceValue>& out)
-      : original_(mapping), mapping_(&mapping), spellings_(source), out_(out) {}
+  SourceWalk(const Mapping& mapping, std::string_view source, std::vector<SourceValue>& out, bool lenient = false)
+      : original_(mapping), mapping_(&mapping), spellings_(source), out_(out), lenient_(lenient) {}
 
   Status Walk(simdjson::dom::object root) { return Members(root, mapping_->objects_.front(), Dynamic::kAdd); }
 
@@ -168,11 +168,12 @@ class SourceWalk {
 
   Status Within(std::string_view key, Json value, Dynamic dynamic) {
     if (mapping_->Locate(path_) == nullptr) {
-      if (dynamic == Dynamic::kIgnore) return Skip(value);
+      if (dynamic == Dynamic::kIgnore || lenient_) return Skip(value);
       MANX_TRY(Grow({"object"}, dynamic));
     }
     const Mapping::Place place = *mapping_->Locate(path_);
     if (!place.is_object) {
+      if (lenient_) return Skip(value);
       return Refuse(kMapperParsing, "could not add {} to [{}], which is not an object", Quote(key), path_);
     }
     const ObjectField& object = mapping_->objects_[place.index];
@@ -182,7 +183,7 @@ class SourceWalk {
 
   Status Value(Json value, Dynamic dynamic) {
     const Mapping::Place* place = mapping_->Locate(path_);
-    if (place == nullptr && dynamic == Dynamic::kIgnore) return Skip(value);
+    if (place == nullptr && (dynamic == Dynamic::kIgnore || lenient_)) return Skip(value);
     if (place == nullptr && dynamic == Dynamic::kRefuse) return Grow({}, dynamic);
     if (value.is_array()) {
       const simdjson::dom::array items = value.get_array().value_unsafe();
@@ -204,7 +205,7 @@ class SourceWalk {
     if (!place->is_object) return Leaf(place->index, value);
     const ObjectField& object = mapping_->objects_[place->index];
     if (value.is_object()) return Members(value.get_object().value_unsafe(), object, dynamic);
-    if (!object.enabled || value.is_null()) return Skip(value);
+    if (!object.enabled || value.is_null() || lenient_) return Skip(value);
     return Refuse(kMapperParsing, "object mapping for [{}] expects an object, but found a concrete value", path_);
   }
 
@@ -244,7 +245,7 @@ class SourceWalk {
   Status Leaf(FieldId id, Json value) {
     if (value.is_number()) ++numbers_;
     const Field& field = FieldOf(id);
-    if (value.is_object() && field.ignore_malformed && field.subfields.empty()) return Skip(value);
+    if (value.is_object() && (lenient_ || (field.ignore_malformed && field.subfields.empty()))) return Skip(value);
     if (value.is_object()) return Malformed(field, "it is an object");
     MANX_TRY(Take(field, value));
     for (const FieldId subfield : field.subfields) MANX_TRY(Take(FieldOf(subfield), value));
@@ -285,7 +286,7 @@ class SourceWalk {
       number = InvalidArgument("{} needs converting, and [coerce] is false", Quote(text));
     }
     if (number) out_.push_back({field.id, {}, *number});
-    if (number || field.ignore_malformed) return {};
+    if (number || field.ignore_malformed || lenient_) return {};
     return Malformed(field, Describe(number.error()).reason);
   }
 
@@ -296,6 +297,7 @@ class SourceWalk {
   NumberSpellings spellings_;
   std::size_t numbers_ = 0;  // Met so far.
   std::vector<SourceValue>& out_;
+  const bool lenient_;
 };
 
 Result<std::shared_ptr<const Mapping>> ReadSource(const std::shared_ptr<const Mapping>& mapping,
@@ -305,6 +307,11 @@ Result<std::shared_ptr<const Mapping>> ReadSource(const std::shared_ptr<const Ma
   MANX_TRY(walk.Walk(root.get_object().value_unsafe()));
   if (walk.grown()) return walk.grown();
   return mapping;
+}
+
+Status ReadOldSource(const Mapping& mapping, std::string_view source, std::vector<SourceValue>& out) {
+  MANX_ASSIGN(const Json root, ParseSource(source));
+  return SourceWalk(mapping, source, out, /*lenient=*/true).Walk(root.get_object().value_unsafe());
 }
 
 Result<std::vector<std::string>> TextsAt(std::string_view source, std::string_view path) {

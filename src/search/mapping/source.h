@@ -24,6 +24,10 @@ struct SourceValue {
 Result<std::shared_ptr<const Mapping>> ReadSource(const std::shared_ptr<const Mapping>& mapping,
                                                   std::string_view source, std::vector<SourceValue>& out);
 
+// The same for a source that was accepted under an earlier mapping. It passes over fields that are not mapped, and over
+// values that do not fit theirs.
+Status ReadOldSource(const Mapping& mapping, std::string_view source, std::vector<SourceValue>& out);
+
 // The strings, numbers and booleans at a dotted path, as text.
 Result<std::vector<std::string>> TextsAt(std::string_view source, std::string_view path);
 

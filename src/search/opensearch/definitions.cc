@@ -1,6 +1,7 @@
 #include "search/opensearch/definitions.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include "search/fault.h"
@@ -44,6 +45,60 @@ Status CheckPart(const Setting& analysis, std::string_view section, std::string_
   return is_own ? NotInOpenSearch(name) : Status();
 }
 
+Buffer JsonOf(const Mapping& mapping) {
+  Buffer json;
+  JsonWriter out(json);
+  mapping.Write(out);
+  return json;
+}
+
+// The dotted name of a field or an object, empty for the root, and one key of its definition.
+using Parts = std::set<std::pair<std::string, std::string>>;
+
+bool HoldsFields(const Setting& member) { return member.key == "properties" || member.key == "fields"; }
+
+std::string NameOf(const std::string& parent, const Setting& field) {
+  return parent.empty() ? field.key : parent + '.' + field.key;
+}
+
+void AddParts(const Setting& definition, const std::string& name, Parts& parts) {
+  for (const Setting& member : definition.children) {
+    parts.emplace(name, member.key);
+    if (!HoldsFields(member)) continue;
+    for (const Setting& field : member.children) AddParts(field, NameOf(name, field), parts);
+  }
+}
+
+// Leaves the parts that are wanted, and what OpenSearch needs to find them. Returns whether there were any.
+bool Prune(Setting& definition, const std::string& name, const Parts& wanted) {
+  const auto own = wanted.lower_bound({name, ""});
+  bool any = own != wanted.end() && own->first == name;
+  for (Setting& member : definition.children) {
+    if (!HoldsFields(member)) continue;
+    std::vector<Setting> kept;
+    for (Setting& field : member.children) {
+      if (Prune(field, NameOf(name, field), wanted)) kept.push_back(std::move(field));
+    }
+    any = any || !kept.empty();
+    member.children = std::move(kept);
+  }
+  // OpenSearch takes a field's missing parameter, and an object's missing `enabled`, for a change to the default.
+  const Setting* type = definition.Find("type");
+  if (type != nullptr && type->text != "object") return any;
+  std::erase_if(definition.children, [&](const Setting& member) {
+    return !HoldsFields(member) && member.key != "type" && member.key != "enabled" &&
+           !wanted.contains({name, member.key});
+  });
+  return any;
+}
+
+Result<Definition> Make(std::string_view mappings, IndexSettings settings) {
+  MANX_ASSIGN(auto mapping, Mapping::Create(mappings, settings.analysis));
+  return Definition{std::move(mapping), std::make_shared<const IndexSettings>(std::move(settings))};
+}
+
+}  // namespace
+
 Status CheckAnalysis(const Mapping& mapping) {
   const Setting& analysis = mapping.analyzers().definitions();
   for (const Setting& section : analysis.children) {
@@ -66,13 +121,6 @@ Status CheckAnalysis(const Mapping& mapping) {
   }
   return {};
 }
-
-Result<Definition> Make(std::string_view mappings, IndexSettings settings) {
-  MANX_ASSIGN(auto mapping, Mapping::Create(mappings, settings.analysis));
-  return Definition{std::move(mapping), std::make_shared<const IndexSettings>(std::move(settings))};
-}
-
-}  // namespace
 
 Result<Definition> Definition::Parse(std::string_view mappings, std::string_view settings) {
   MANX_ASSIGN(IndexSettings parsed, IndexSettings::Parse(settings, /*on_opensearch=*/true));
@@ -102,11 +150,11 @@ Result<Definition> Definition::Read(const Setting& described) {
 }
 
 Result<Buffer> Definition::Creation(std::string_view token) const {
-  MANX_ASSIGN(const Buffer mappings, MappingChange(*mapping));
+  MANX_TRY(CheckAnalysis(*mapping));
   Buffer body;
   JsonWriter out(body);
   out.BeginObject().Key("aliases").BeginObject().Key(token).Raw("{}").EndObject();
-  out.Key("mappings").Raw(mappings.view()).Key("settings").BeginObject();
+  out.Key("mappings").Raw(JsonOf(*mapping).view()).Key("settings").BeginObject();
   for (const auto& [name, text] : settings->written) {
     if (name != kDurability) out.Key(name).String(text);
   }
@@ -118,12 +166,26 @@ Result<Buffer> Definition::Creation(std::string_view token) const {
   return body;
 }
 
-Result<Buffer> MappingChange(const Mapping& mapping) {
-  MANX_TRY(CheckAnalysis(mapping));
-  Buffer body;
-  JsonWriter out(body);
-  mapping.Write(out);
-  return body;
+Result<Buffer> MappingChange(const Mapping& merged, std::string_view given) {
+  MANX_TRY(CheckAnalysis(merged));
+  MANX_ASSIGN(const Setting named, Setting::Parse(given));
+  MANX_ASSIGN(Setting whole, Setting::Parse(JsonOf(merged).view()));
+  Parts wanted;
+  AddParts(named, "", wanted);
+  Prune(whole, "", wanted);
+  return Buffer(whole.ToJson());
+}
+
+Result<Buffer> MappingGrowth(const Mapping& before, const Mapping& grown) {
+  MANX_ASSIGN(const Setting old, Setting::Parse(JsonOf(before).view()));
+  MANX_ASSIGN(Setting whole, Setting::Parse(JsonOf(grown).view()));
+  Parts known;
+  Parts wanted;
+  AddParts(old, "", known);
+  AddParts(whole, "", wanted);
+  std::erase_if(wanted, [&](const auto& part) { return known.contains(part); });
+  Prune(whole, "", wanted);
+  return Buffer(whole.ToJson());
 }
 
 Buffer SettingsChange(const IndexSettings& before, const IndexSettings& after) {

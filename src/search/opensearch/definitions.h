@@ -34,8 +34,15 @@ struct Definition {
   std::shared_ptr<const IndexSettings> settings;
 };
 
-// The body of PUT /{index}/_mapping.
-Result<Buffer> MappingChange(const Mapping& mapping);
+// Fails if the mapping needs an analyzer that OpenSearch lacks.
+Status CheckAnalysis(const Mapping& mapping);
+
+// Two bodies of PUT /{index}/_mapping. They leave out the rest of the mapping, which another request may be changing.
+// The parts of `merged` that a user's JSON names.
+Result<Buffer> MappingChange(const Mapping& merged, std::string_view given);
+// The fields that `before` lacks.
+Result<Buffer> MappingGrowth(const Mapping& before, const Mapping& grown);
+
 // The body of PUT /{index}/_settings; empty when there is no difference.
 Buffer SettingsChange(const IndexSettings& before, const IndexSettings& after);
 

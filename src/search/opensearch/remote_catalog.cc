@@ -5,7 +5,6 @@
 #include <set>
 #include <utility>
 
-#include "base/logging.h"
 #include "search/index/names.h"
 #include "search/opensearch/remote_index.h"
 
@@ -97,9 +96,10 @@ Result<std::vector<IndexHealth>> RemoteCatalog::HealthOf(std::span<const IndexPt
     const auto count = [&](std::string_view key) { return IntAt(entry, {key}); };
     const std::string& status = At(entry, {"status"}).text;
     using enum IndexHealth::Color;
-    all.push_back({status == "green"    ? kGreen
-                   : status == "yellow" ? kYellow
-                                        : kRed,
+    all.push_back({AsRemote(*index).is_broken() ? kRed
+                   : status == "green"          ? kGreen
+                   : status == "yellow"         ? kYellow
+                                                : kRed,
                    count("number_of_shards"), count("number_of_replicas"), count("active_primary_shards"),
                    count("active_shards"), count("relocating_shards"), count("initializing_shards"),
                    count("unassigned_shards")});
@@ -123,7 +123,7 @@ Status RemoteCatalog::Load() {
   std::string generation;
   for (const Setting& index : indexes.children) {
     if (index.key != bookkeeping()) {
-      if (index.key.starts_with(prefix())) AddIndex(index, *before, *next);
+      if (index.key.starts_with(prefix())) MANX_TRY(AddIndex(index, *before, *next));
       continue;
     }
     const std::string mark = FullName(kOnceProtectedMark);
@@ -137,26 +137,22 @@ Status RemoteCatalog::Load() {
   return {};
 }
 
-void RemoteCatalog::AddIndex(const Setting& described, const Directory& before, Directory& next) {
+Status RemoteCatalog::AddIndex(const Setting& described, const Directory& before, Directory& next) {
   const std::vector<Setting>& aliases = At(described, {"aliases"}).children;
   const auto token =
       std::ranges::find_if(aliases, [&](const Setting& alias) { return alias.key.starts_with(FullName(kTokenMark)); });
-  if (token == aliases.end()) return;
+  if (token == aliases.end()) return {};
   const std::string name = described.key.substr(prefix().size());
   const auto known = before.indexes.find(name);
-  const Result<IndexPtr> index =
-      RemoteIndex::Read(*this, name, token->key, described, known == before.indexes.end() ? nullptr : known->second);
-  if (!index) {
-    LogWarning("the index [{}] is left out, since it was changed in OpenSearch: {}", name, index.error().message);
-    return;
-  }
-  next.indexes[name] = *index;
+  MANX_ASSIGN(next.indexes[name], RemoteIndex::Read(*this, name, token->key, described,
+                                                    known == before.indexes.end() ? nullptr : known->second));
   for (const Setting& alias : aliases) {
     if (!alias.key.starts_with(prefix()) || alias.key.starts_with(FullName("_"))) continue;
     const Setting* writes = alias.Find("is_write_index");
     next.aliases[alias.key.substr(prefix().size())][name] =
         writes == nullptr ? std::nullopt : std::optional(writes->text == "true");
   }
+  return {};
 }
 
 Status RemoteCatalog::NeedBookkeeping() {
@@ -189,6 +185,9 @@ Result<IndexPtr> RemoteCatalog::Create(std::string_view name, const IndexDefinit
     return Refuse(kAlreadyExists, "OpenSearch has an index [{}] that this Manx did not create", name);
   }
   MANX_TRY(made);
+  // A template of the cluster's may have added to it.
+  MANX_ASSIGN(const IndexPtr created, FindOne(name));
+  MANX_TRY(CheckWhole(*created));
   if (trial.aliases != before->aliases || trial.once_protected != before->once_protected) {
     const Status named = Change([&](Directory& next) { return AddAliases(name, definition, next); });
     if (!named && named.error().code != ErrorCode::kUnavailable) MANX_TRY(Delete(name, {}));

@@ -94,7 +94,7 @@ class RemoteCatalog final : public Catalog {
   [[nodiscard]] bool IsOld() const;
   [[nodiscard]] Status CheckLength(std::string_view name, Fault fault) const;
   Status Load();
-  void AddIndex(const Setting& described, const Directory& before, Directory& next);
+  Status AddIndex(const Setting& described, const Directory& before, Directory& next);
   Status Change(const Edit& edit) override;
   Status Commit(const Loaded& before, const Directory& next);
 

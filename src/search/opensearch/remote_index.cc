@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/hash.h"
+#include "base/logging.h"
 #include "search/index/names.h"
 #include "search/opensearch/post_check.h"
 #include "search/opensearch/remote_catalog.h"
@@ -24,22 +25,55 @@ Status CheckAcknowledged(const Setting& reply) {
 }
 
 RemoteIndex::RemoteIndex(RemoteCatalog& catalog, IndexIdentity identity, std::string token,
-                         const Definition& definition, std::uint64_t digest)
+                         const Definition& definition, std::uint64_t digest, std::optional<Flaw> flaw)
     : catalog_(catalog),
       identity_(std::move(identity)),
       token_(std::move(token)),
       snapshot_(std::make_shared<const Snapshot>(Snapshot{identity_.name, definition.mapping})),
       settings_(definition.settings),
-      digest_(digest) {}
+      digest_(digest),
+      flaw_(std::move(flaw)) {}
 
 Result<IndexPtr> RemoteIndex::Read(RemoteCatalog& catalog, std::string name, std::string token,
                                    const Setting& described, const IndexPtr& known) {
   const std::uint64_t digest = HashBytes(described.ToJson());
   if (known && AsRemote(*known).digest_ == digest && AsRemote(*known).token_ == token) return known;
-  MANX_ASSIGN(const Definition definition, Definition::Read(described));
+  Result<Definition> definition = Definition::Read(described);
+  std::optional<Flaw> flaw;
+  if (!definition) {
+    flaw = Flaw{std::string(Describe(definition.error()).reason),
+                At(described, {"mappings", "_meta"}).Find("manx") != nullptr};
+    LogWarning("the index [{}] answers 503, since Manx cannot read its definition in OpenSearch: {}", name,
+               flaw->reason);
+    MANX_ASSIGN(definition, Definition::Parse("", ""));
+  }
   IndexIdentity identity{std::move(name), At(described, {"settings", "index.uuid"}).text,
                          IntAt(described, {"settings", "index.creation_date"})};
-  return std::make_shared<RemoteIndex>(catalog, std::move(identity), std::move(token), definition, digest);
+  return std::make_shared<RemoteIndex>(catalog, std::move(identity), std::move(token), *definition, digest,
+                                       std::move(flaw));
+}
+
+Status RemoteIndex::CheckWhole() const {
+  if (!flaw_) return {};
+  // No call by its token will tell of a change.
+  MANX_TRY(catalog_.Sync());
+  if (const Result<IndexPtr> latest = catalog_.FindOne(name()); !latest || latest->get() != this)
+    return Refuse(kChanged, "the index [{}] was changed meanwhile; try again", name());
+  return Refuse(kBroken,
+                "Manx cannot read the definition that the index [{}] has in OpenSearch: {}. Correct it there, or "
+                "delete the index",
+                name(), flaw_->reason);
+}
+
+Status CheckWhole(const Index& index) {
+  const auto* remote = dynamic_cast<const RemoteIndex*>(&index);
+  return remote == nullptr ? Status() : remote->CheckWhole();
+}
+
+Status RemoteIndex::CheckCurrent() const {
+  MANX_TRY(catalog_.Reload());
+  if (const Result<IndexPtr> latest = catalog_.FindOne(name()); latest && latest->get() == this) return {};
+  return Refuse(kChanged, "the index [{}] was changed meanwhile; try again", name());
 }
 
 Status RemoteIndex::Follow(const std::function<Status(const RemoteIndex& current)>& work) const {
@@ -49,15 +83,24 @@ Status RemoteIndex::Follow(const std::function<Status(const RemoteIndex& current
     if (current == directory->indexes.end() || current->second->uuid() != uuid()) {
       return Refuse(kIndexNotFound, "no such index [{}]", name());
     }
-    Status done = work(AsRemote(*current->second));
+    const RemoteIndex& index = AsRemote(*current->second);
+    Status done = index.CheckWhole().and_then([&] { return work(index); });
     if (done || !IsChanged(done.error()) || tries == kTriesMax) return done;
     MANX_TRY(catalog_.Sync());
   }
 }
 
 Status RemoteIndex::Redefine(std::string_view part, std::string_view body) const {
+  MANX_TRY(Put(part, body));
+  return ReplaceToken();
+}
+
+Status RemoteIndex::Put(std::string_view part, std::string_view body) const {
+  return catalog_.client().Ask({"PUT", fmt::format("/{}/{}", token_, part), body}).and_then(CheckAcknowledged);
+}
+
+Status RemoteIndex::ReplaceToken() const {
   Client& client = catalog_.client();
-  MANX_TRY(client.Ask({"PUT", fmt::format("/{}/{}", token_, part), body}).and_then(CheckAcknowledged));
   MANX_TRY(Follow([&](const RemoteIndex& current) {
     Buffer actions;
     JsonWriter out(actions);
@@ -75,7 +118,7 @@ Status RemoteIndex::Redefine(std::string_view part, std::string_view body) const
 Status RemoteIndex::PutMapping(std::string_view json) {
   return Follow([&](const RemoteIndex& current) -> Status {
     MANX_ASSIGN(const auto merged, current.mapping()->Merged(json));
-    MANX_ASSIGN(const Buffer body, MappingChange(*merged));
+    MANX_ASSIGN(const Buffer body, MappingChange(*merged, json));
     return current.Redefine("_mapping", body.view());
   });
 }
@@ -151,6 +194,7 @@ Result<std::optional<FoundDocument>> RemoteIndex::Get(std::string_view id, const
 
 Result<std::vector<std::optional<FoundDocument>>> RemoteIndex::GetEach(std::span<const std::string_view> ids,
                                                                        const Reader& reader) const {
+  MANX_TRY(CheckWhole());
   MANX_TRY(reader.views.Make(snapshot_, reader.caller, Blocking::kAllowed));
   std::vector<std::optional<FoundDocument>> found(ids.size());
   Buffer body;

@@ -32,7 +32,10 @@ std::chrono::steady_clock::time_point Now() { return std::chrono::steady_clock::
 
 Result<std::string> TokensOf(std::span<const IndexPtr> indexes) {
   std::string tokens;
-  for (const IndexPtr& index : indexes) tokens.append(tokens.empty() ? "" : ",").append(AsRemote(*index).token());
+  for (const IndexPtr& index : indexes) {
+    MANX_TRY(CheckWhole(*index));
+    tokens.append(tokens.empty() ? "" : ",").append(AsRemote(*index).token());
+  }
   if (tokens.size() <= kTokensBytesMax) return tokens;
   return Refuse(kIllegalArgument, "on OpenSearch a search reads at most {} indexes, not {}",
                 kTokensBytesMax / (AsRemote(*indexes.front()).token().size() + 1), indexes.size());

@@ -2,6 +2,7 @@
 // new fields itself, so that every node learns of them.
 #include <algorithm>
 #include <array>
+#include <map>
 #include <utility>
 
 #include "search/index/names.h"
@@ -43,6 +44,8 @@ Status Check(const Write& write, std::shared_ptr<const Mapping>& mapping) {
   mapping = std::move(grown);
   return {};
 }
+
+bool IsRefusal(const Status& status) { return !status && status.error().code == ErrorCode::kInvalidArgument; }
 
 // In valid JSON, a line break is only white space.
 void AppendAsLine(std::string_view json, Buffer& out) {
@@ -110,27 +113,63 @@ WriteResults RemoteIndex::Apply(std::span<const Write> writes, RefreshPolicy ref
   return results;
 }
 
+Status RemoteIndex::MapNewFields(std::span<const Write> writes, std::vector<std::size_t>& open,
+                                 WriteResults& results) const {
+  // A change that OpenSearch has refused is not sent again.
+  std::map<std::string, Error> refusals;
+  const auto send = [&](const Mapping& before, const Mapping& after) -> Status {
+    MANX_ASSIGN(const Buffer change, MappingGrowth(before, after));
+    std::string text(change.view());
+    if (const auto known = refusals.find(text); known != refusals.end()) return Failure(known->second);
+    Status taken = Put("_mapping", text);
+    if (IsRefusal(taken)) refusals.emplace(std::move(text), taken.error());
+    return taken;
+  };
+
+  const std::shared_ptr<const Mapping>& known = snapshot_->mapping;
+  std::shared_ptr<const Mapping> grown = known;
+  std::vector<Status> fits;
+  fits.reserve(open.size());
+  for (const std::size_t place : open) fits.push_back(Check(writes[place], grown));
+  const Status together = grown == known ? Status() : send(*known, *grown);
+  if (IsRefusal(together)) {
+    // Another node may have given a field another type just now. If not, each write answers for its own fields.
+    MANX_TRY(CheckCurrent());
+    grown = known;
+    for (std::size_t i = 0; i < open.size(); ++i) {
+      std::shared_ptr<const Mapping> next = grown;
+      fits[i] = Check(writes[open[i]], next);
+      if (next == grown) continue;
+      fits[i] = send(*grown, *next);
+      if (!IsRefusal(fits[i])) MANX_TRY(fits[i]);
+      if (fits[i]) grown = std::move(next);
+    }
+    if (grown == known) MANX_TRY(CheckCurrent());
+  } else {
+    MANX_TRY(together);
+  }
+  if (grown != known) {
+    MANX_TRY(ReplaceToken());
+    return Refuse(kChanged, "the mapping of [{}] keeps changing; try again", name());
+  }
+
+  std::vector<std::size_t> left;
+  for (std::size_t i = 0; i < open.size(); ++i) {
+    if (fits[i]) {
+      left.push_back(open[i]);
+    } else {
+      results[open[i]] = Failure(fits[i].error());
+    }
+  }
+  open = std::move(left);
+  return {};
+}
+
 Status RemoteIndex::WriteSome(std::span<const Write> writes, RefreshPolicy refresh, std::vector<std::size_t>& open,
                               WriteResults& results) const {
   if (settings_->blocks_write) return Refuse(kWriteBlocked, "index [{}] is blocked by [index.blocks.write]", name());
-  std::shared_ptr<const Mapping> grown = snapshot_->mapping;
-  std::erase_if(open, [&](std::size_t place) {
-    Status fit = Check(writes[place], grown);
-    if (!fit) results[place] = Failure(fit.error());
-    return !fit;
-  });
+  MANX_TRY(MapNewFields(writes, open, results));
   if (open.empty()) return {};
-  if (grown != snapshot_->mapping) {
-    MANX_ASSIGN(const Buffer change, MappingChange(*grown));
-    if (Status mapped = Redefine("_mapping", change.view()); !mapped) {
-      if (mapped.error().code == ErrorCode::kUnavailable) return mapped;
-      // Another node may have given a field another type just now.
-      MANX_TRY(catalog_.Reload());
-      const Result<IndexPtr> latest = catalog_.FindOne(name());
-      if (latest && latest->get() == this) return mapped;
-    }
-    return Refuse(kChanged, "the mapping of [{}] keeps changing; try again", name());
-  }
 
   Buffer body;
   for (const std::size_t place : open) AppendWrite(writes[place], body);
