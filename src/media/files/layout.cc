@@ -34,8 +34,8 @@ Status LinkFile(const Path& from, const Path& to) {
   int error = link(from.c_str(), to.c_str()) == 0 || errno == EEXIST ? 0 : errno;
   if (error == 0) {
     const int folder = open(to.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-    if (fsync(folder) != 0) error = errno;
-    close(folder);
+    if (folder < 0 || fsync(folder) != 0) error = errno;
+    if (folder >= 0) close(folder);
   }
   if (error == 0) return {};
   const ErrorCode code = error == ENOENT   ? ErrorCode::kNotFound
