@@ -323,7 +323,8 @@ def test_a_reload_changes_client_keys_and_keeps_flags_and_other_streams(serve):
     ):
         gone.next()
         before = kept.next()
-        (server.folder / "manx.yaml").write_text(CONFIG.replace("sdk-server", "sdk-new") + "  exposure_queue: 1MB\n")
+        changed = CONFIG.replace("sdk-server", "sdk-new") + "  exposure_queue: 1MB\n"
+        (server.folder / "manx.yaml").write_text(server.config_text(changed))
         assert server.post("/admin/reload", None, OPERATOR).ok()["needs_restart"] == ["experiments.exposure_queue"]
         assert gone.has_ended()
         assert server.get("/experiments/api/features/sdk-server").status == 400

@@ -42,7 +42,7 @@ Status FolderWriter::BeginFile(const std::string& name) {
 Status FolderWriter::Append(std::string_view bytes) {
   hash_.Add(bytes);
   bytes_ += bytes.size();
-  return file_.write(bytes.data(), std::ssize(bytes)) ? Status() : CannotWrite(path_);
+  return (file_ << bytes) ? Status() : CannotWrite(path_);
 }
 
 Result<std::string> FolderWriter::EndFile() {
