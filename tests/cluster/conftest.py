@@ -53,6 +53,14 @@ def opensearch_server(backends: Backends) -> OpenSearch:
     return backends.opensearch
 
 
+@pytest.fixture
+def section(backends: Backends) -> Iterator[dict[str, object]]:
+    """The `cluster` section of a new installation on OpenSearch."""
+    made = backends.section("opensearch")
+    yield made
+    backends.clear(made)
+
+
 @pytest.fixture(scope="session")
 def opensearch_client(opensearch_server: OpenSearch) -> Client:
     return Client(opensearch_server.port, "")

@@ -14,13 +14,6 @@ ANALYSIS = {
 
 
 @pytest.fixture
-def section(backends):
-    made = backends.section("opensearch")
-    yield made
-    backends.clear(made)
-
-
-@pytest.fixture
 def clustered(serve, section):
     return Api(serve(with_cluster("", section)))
 

@@ -10,13 +10,6 @@ from search_reads import change_access, grant
 
 
 @pytest.fixture
-def section(backends):
-    made = backends.section("opensearch")
-    yield made
-    backends.clear(made)
-
-
-@pytest.fixture
 def old(serve):
     return Api(serve())
 

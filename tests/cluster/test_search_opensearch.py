@@ -48,13 +48,6 @@ class Relay:
 
 
 @pytest.fixture
-def section(backends):
-    own = backends.section("opensearch")
-    yield own
-    backends.clear(own)
-
-
-@pytest.fixture
 def node(tmp_path, section):
     """Starts a node of one installation. Each has its own grants."""
     with ExitStack() as stack:
