@@ -4,8 +4,10 @@ import ssl
 from contextlib import contextmanager
 
 import pytest
+from cassandra import DriverException
 from cassandra.auth import PlainTextAuthProvider
 from cassandra.cluster import Cluster as Driver
+from cassandra.cluster import NoHostAvailable
 from feature_reads import values
 from nodes import Cluster
 
@@ -37,10 +39,20 @@ def ring(tmp_path_factory, certificate):
             session.execute(
                 "ALTER KEYSPACE system_auth WITH replication = {'class': 'SimpleStrategy', 'replication_factor': 2}"
             )
-            with Cassandra(tmp_path_factory.mktemp("second"), "127.0.0.2", first, more) as second:
-                first.process.wait_until(lambda: f"127.0.0.2:{first.storage_port} is now UP" in first.process.output())
-                session.execute("CREATE ROLE manx WITH PASSWORD = 'pass-word' AND LOGIN = true")
-                yield first, second
+        with Cassandra(tmp_path_factory.mktemp("second"), "127.0.0.2", first, more) as second:
+            # A host's log calls the other "UP" before it counts it as a replica, so each must reach a quorum first.
+            first.process.wait_until(lambda: creates_role(first, certificate))
+            second.process.wait_until(lambda: creates_role(second, certificate))
+            yield first, second
+
+
+def creates_role(host, certificate):
+    try:
+        with driver(host, certificate) as session:
+            session.execute("CREATE ROLE IF NOT EXISTS manx WITH PASSWORD = 'pass-word' AND LOGIN = true")
+    except (NoHostAvailable, DriverException):
+        return False
+    return True
 
 
 @contextmanager
