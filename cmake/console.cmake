@@ -22,7 +22,6 @@ add_custom_command(
   DEPENDS ${console_installed} ${console_inputs} ${console_source}/build.mjs ${PROJECT_SOURCE_DIR}/docs/openapi.yaml
   COMMENT "Bundling the console")
 add_custom_target(console DEPENDS ${console_files})
-add_dependencies(manx_app console)
 
 set_source_files_properties(src/app/console.cc PROPERTIES OBJECT_DEPENDS "${console_files}"
                             COMPILE_DEFINITIONS MANX_CONSOLE="${console_output}")

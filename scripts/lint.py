@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from scripts import layers, tidy
+from scripts import layers, private_names, tidy
 from scripts.changes import ROOT, LintError, changed_since, find_base, project_files
 
 RUFF = [sys.executable, "-m", "ruff"]
@@ -69,6 +69,7 @@ def checks(jobs: int) -> list[Check]:
     return [
         Check("clang-format", is_cpp, (".clang-format",), tool("clang-format-19", "--dry-run", "--Werror")),
         Check("imports", is_cpp, ("CMakeLists.txt",), layers.check),
+        Check("private names", is_cpp, (), private_names.check),
         Check("ruff format", is_python, PYTHON_SETTINGS, tool(*RUFF, "format", "--diff", "--quiet")),
         Check("ruff check", is_python, PYTHON_SETTINGS, tool(*RUFF, "check", "--quiet")),
         Check("shellcheck", is_shell, ("*.sh",), tool("shellcheck", "--external-sources")),

@@ -10,6 +10,7 @@ BUILD_PACKAGES=(
   ffmpeg fonts-dejavu-core libarchive-dev libavformat-dev libexif-dev libjpeg62-turbo-dev liblcms2-dev libmagic-dev libpugixml-dev
   libswscale-dev libvips-dev nlohmann-json3-dev
 )
+SANITIZER_PACKAGES=(clang-19 libclang-rt-19-dev llvm-19)
 PYTHON_PACKAGES=(ca-certificates python3 python3-venv)
 
 # Debian's own, because the pinned requirements are chosen for it, whatever else is on the PATH.
@@ -164,15 +165,14 @@ job_count() {
   echo $((jobs < 1 ? 1 : jobs > cores ? cores : jobs))
 }
 
-configure() {
+# Builds the targets with one of CMakePresets.json's presets, in build/PRESET.
+build_with() {
+  local folder=build/$1
   # A build folder holds absolute paths, so one that came along with a moved checkout starts afresh.
-  if [[ -f build/release/build.ninja ]] && grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" build/release/CMakeCache.txt; then
-    return
+  if [[ ! -f $folder/build.ninja ]] || ! grep -qxF "CMAKE_HOME_DIRECTORY:INTERNAL=$PWD" "$folder/CMakeCache.txt"; then
+    quietly cmake --preset "$1" --fresh
   fi
-  quietly cmake --preset release --fresh
+  cmake --build "$folder" --parallel "$(job_count)" --target "${@:2}" >&2
 }
 
-build() {
-  configure
-  cmake --build build/release --parallel "$(job_count)" --target "$@" >&2
-}
+build() { build_with release "$@"; }

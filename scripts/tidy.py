@@ -63,7 +63,9 @@ def _scan(commands: list[dict[str, str]], jobs: int) -> list[Unit]:
     units = []
     for command in commands:
         source = _portable(command["file"])
-        flags = tuple(flag.replace(str(ROOT), ".") for flag in shlex.split(command["command"]))
+        words = shlex.split(command["command"])
+        del words[words.index("-o") : words.index("-o") + 2]
+        flags = tuple(word.replace(str(ROOT), ".") for word in words)
         settings = {folder / ".clang-tidy" for folder in source.parents if (ROOT / folder / ".clang-tidy").exists()}
         units.append(Unit(source, flags, frozenset({source} | included[source] | settings)))
     return units
@@ -149,7 +151,9 @@ def check(files: set[Path], jobs: int) -> bool:
     """Checks each source that is in `files` or includes one of them. True when all are clean."""
     started = time.time()
     commands = json.loads((BUILD / "compile_commands.json").read_text())
-    commands = [command for command in commands if not Path(command["file"]).resolve().is_relative_to(BUILD)]
+    # Joined sources lie in the build folder. One that is never joined has two commands, which say the same.
+    by_source = {Path(command["file"]).resolve(): command for command in commands}
+    commands = [command for source, command in by_source.items() if not source.is_relative_to(BUILD)]
     if all(path.suffix == ".cc" for path in files):
         commands = [command for command in commands if _portable(command["file"]) in files]
     units = [unit for unit in _scan(commands, jobs) if unit.inputs & files] if commands else []

@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kEntryBytes = 64;
 constexpr std::size_t kSetBytes = 128;
 
-std::size_t BytesOf(const Bitmap& containers) { return kSetBytes + containers.words().size_bytes(); }
+std::size_t CachedBytes(const Bitmap& containers) { return kSetBytes + containers.words().size_bytes(); }
 
 }  // namespace
 
@@ -43,7 +43,7 @@ std::shared_ptr<const Bitmap> UserCache::Keep(Number user, Bitmap containers) {
   const auto [first, last] = sets_.equal_range(hash);
   auto found = std::find_if(first, last, [&](const auto& each) { return *each.second.containers == containers; });
   if (found == last) {
-    bytes_ += BytesOf(containers);
+    bytes_ += CachedBytes(containers);
     found = sets_.emplace(hash, Set{std::make_shared<const Bitmap>(std::move(containers)), hash});
   }
   Set& set = found->second;
@@ -63,7 +63,7 @@ std::shared_ptr<const Bitmap> UserCache::Keep(Number user, Bitmap containers) {
 
 void UserCache::Drop(Entries::iterator entry) {
   if (Set& set = *entry->set; --set.users == 0) {
-    bytes_ -= BytesOf(*set.containers);
+    bytes_ -= CachedBytes(*set.containers);
     const auto [first, last] = sets_.equal_range(set.hash);
     sets_.erase(std::find_if(first, last, [&](const auto& each) { return &each.second == &set; }));
   }

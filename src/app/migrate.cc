@@ -21,7 +21,7 @@ using Report = std::vector<storage::Copied>;
 
 bool IsWhole(const storage::Copied& copied) { return copied.in_folder == copied.arrived; }
 
-void Print(const Report& report, bool as_json) {
+void PrintReport(const Report& report, bool as_json) {
   if (as_json) {
     Buffer text;
     JsonWriter json(text);
@@ -88,7 +88,7 @@ Status Migrate(const MigrateOptions& options) {
   MANX_ASSIGN(const auto lock, storage::ClaimDataFolder(files, options.data));
 
   MANX_ASSIGN(const Report report, CopyAll(options, config, files));
-  Print(report, options.json);
+  PrintReport(report, options.json);
   const auto differing = std::ranges::find_if_not(report, IsWhole);
   if (differing == report.end()) return {};
   return Fail(ErrorCode::kConflict, "the folder has {} {}, and the cluster {}", differing->in_folder, differing->what,

@@ -32,7 +32,7 @@ constexpr std::array<std::pair<std::string_view, double>, 10> kByteUnits{{{"", 1
 
 // Takes YAML's "+5" and "1_000" too.
 template <typename T>
-std::optional<T> ReadNumber(std::string text) {
+std::optional<T> ReadYamlNumber(std::string text) {
   std::erase(text, '_');
   T number{};
   const char* end = text.data() + text.size();
@@ -134,14 +134,14 @@ Result<bool> ConfigNode::Bool() const {
 
 Result<std::int64_t> ConfigNode::Int(std::int64_t min, std::int64_t max) const {
   MANX_ASSIGN(const std::string text, Text());
-  const auto number = ReadNumber<std::int64_t>(text);
+  const auto number = ReadYamlNumber<std::int64_t>(text);
   if (number && *number >= min && *number <= max) return *number;
   return Invalid("expected a whole number from {} to {}, but found {}", min, max, Quote(text));
 }
 
 Result<double> ConfigNode::Number() const {
   MANX_ASSIGN(const std::string text, Text());
-  const auto number = ReadNumber<double>(text);
+  const auto number = ReadYamlNumber<double>(text);
   if (number && std::isfinite(*number)) return *number;
   return Invalid("expected a number, but found {}", Quote(text));
 }
@@ -156,7 +156,7 @@ Result<Duration> ConfigNode::Span() const {
 Result<std::uint64_t> ConfigNode::Bytes() const {
   MANX_ASSIGN(const std::string text, Text());
   const std::size_t digits = std::min(text.find_first_not_of("0123456789._"), text.size());
-  const auto number = ReadNumber<double>(text.substr(0, digits));
+  const auto number = ReadYamlNumber<double>(text.substr(0, digits));
   for (const auto& [unit, bytes] : kByteUnits) {
     if (number && EqualsIgnoringCase(Trim(std::string_view(text).substr(digits)), unit) && *number * bytes < 0x1p63) {
       return static_cast<std::uint64_t>(std::llround(*number * bytes));

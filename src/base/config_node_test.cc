@@ -14,13 +14,13 @@ namespace {
 using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
-ConfigNode Read(std::string_view yaml) { return ConfigNode::Parse(yaml, "etc/manx.yaml").value(); }
+ConfigNode ConfigOf(std::string_view yaml) { return ConfigNode::Parse(yaml, "etc/manx.yaml").value(); }
 
 std::string ParseComplaint(std::string_view yaml) { return MessageOf(ConfigNode::Parse(yaml, "manx.yaml")); }
 
 TEST(ConfigNode, ReadsEachType) {
   const ConfigNode root =
-      Read("{n: 1_000, x: -2.5, on: yes, span: 1h30m, size: 1.5 GiB, kb: 64KB, file: a/b, abs: /c}");
+      ConfigOf("{n: 1_000, x: -2.5, on: yes, span: 1h30m, size: 1.5 GiB, kb: 64KB, file: a/b, abs: /c}");
   EXPECT_EQ(root["n"].Int(0, 1000), 1000);
   EXPECT_EQ(root["x"].Number(), -2.5);
   EXPECT_EQ(root["on"].Bool(), true);
@@ -32,7 +32,7 @@ TEST(ConfigNode, ReadsEachType) {
 }
 
 TEST(ConfigNode, ErrorsNameFileLineAndPlace) {
-  const ConfigNode root = Read("views:\n  movie:\n    key:\n      - a\n      - [b]\n    strem: x\n");
+  const ConfigNode root = ConfigOf("views:\n  movie:\n    key:\n      - a\n      - [b]\n    strem: x\n");
   const ConfigNode movie = root["views"]["movie"];
   EXPECT_EQ(MessageOf(movie.AllowKeys({"key", "stream"})),
             "etc/manx.yaml:6: views.movie.strem: unknown key 'strem'; did you mean 'stream'?");
@@ -43,7 +43,7 @@ TEST(ConfigNode, ErrorsNameFileLineAndPlace) {
 }
 
 TEST(ConfigNode, RefusesWrongValues) {
-  const ConfigNode root = Read("{word: many, big: 11, half: 1.5, nan: nan, minus: -1KB, huge: 99999999TiB}");
+  const ConfigNode root = ConfigOf("{word: many, big: 11, half: 1.5, nan: nan, minus: -1KB, huge: 99999999TiB}");
   for (const char* key : {"word", "big", "half"}) EXPECT_THAT(MessageOf(root[key].Int(0, 10)), HasSubstr("0 to 10"));
   for (const char* key : {"word", "nan"}) EXPECT_FALSE(root[key].Number());
   for (const char* key : {"word", "minus", "huge"}) EXPECT_FALSE(root[key].Bytes());
@@ -53,14 +53,14 @@ TEST(ConfigNode, RefusesWrongValues) {
 
 TEST(ConfigNode, ReadsTheEnvironmentAsTextAndNotAsYaml) {
   setenv("MANX_TEST_VALUE", "a: ${b}", 1);  // NOLINT(concurrency-mt-unsafe): no other thread runs.
-  EXPECT_EQ(Read("v: <${MANX_TEST_VALUE}> $${x} $5")["v"].Text(), "<a: ${b}> ${x} $5");
+  EXPECT_EQ(ConfigOf("v: <${MANX_TEST_VALUE}> $${x} $5")["v"].Text(), "<a: ${b}> ${x} $5");
   EXPECT_EQ(ParseComplaint("\nv: ${MANX_TEST_UNSET}"),
             "manx.yaml:2: v: the environment variable MANX_TEST_UNSET is not set");
   EXPECT_THAT(ParseComplaint("v: ${OPEN"), HasSubstr("write ${NAME}"));
 }
 
 TEST(ConfigNode, FollowsAnchorsAndMerges) {
-  const ConfigNode root = Read("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}\nc: *base\n");
+  const ConfigNode root = ConfigOf("a: &base {x: 1, y: 2}\nb: {<<: *base, y: 3}\nc: *base\n");
   EXPECT_EQ(root["b"]["x"].Text(), "1");
   EXPECT_EQ(root["b"]["y"].Text(), "3");
   EXPECT_EQ(root["b"].Entries()->size(), 2U);
@@ -79,14 +79,14 @@ TEST(ConfigNode, RefusesFilesThatWouldMisleadOrNeverEnd) {
 }
 
 TEST(Limits, KeepDefaultsAndMustAgree) {
-  const auto limits = ParseLimits(Read("{rows_max: 5, body_bytes_max: 1KiB, idle_timeout: 2s}")).value();
+  const auto limits = ParseLimits(ConfigOf("{rows_max: 5, body_bytes_max: 1KiB, idle_timeout: 2s}")).value();
   EXPECT_EQ(limits.rows_max, 5U);
   EXPECT_EQ(limits.body_bytes_max, 1024U);
   EXPECT_EQ(limits.idle_timeout, std::chrono::seconds(2));
   EXPECT_EQ(limits.cells_max, Limits().cells_max);
-  EXPECT_THAT(MessageOf(ParseLimits(Read("bodies_bytes_max: 1MB"))), HasSubstr("cannot hold one body"));
+  EXPECT_THAT(MessageOf(ParseLimits(ConfigOf("bodies_bytes_max: 1MB"))), HasSubstr("cannot hold one body"));
   for (const char* yaml : {"rows_max: 0", "body_bytes_max: 0", "body_timeout: 0s"})
-    EXPECT_FALSE(ParseLimits(Read(yaml)));
+    EXPECT_FALSE(ParseLimits(ConfigOf(yaml)));
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 namespace manx {
 namespace {
 
-std::string Show(const Result<Column>& column) {
+std::string ShowInts(const Result<Column>& column) {
   if (!column) return column.error().message;
   Buffer cells;
   JsonWriter json(cells);
@@ -31,7 +31,7 @@ std::string ShowColumns(const Buffer& text, std::string_view lifted_member) {
   for (const auto [name, values] : columns) {
     if (!names.insert(name).second) return "refused";
     std::optional<Column> ids = lifted.Take(name);
-    shown += fmt::format("{}: {}; ", name, Show(ids ? std::move(*ids) : ReadColumn(values, 6)));
+    shown += fmt::format("{}: {}; ", name, ShowInts(ids ? std::move(*ids) : ReadColumn(values, 6)));
   }
   return shown;
 }
@@ -40,7 +40,7 @@ TEST(IntLists, LiftsOnlyTheMembersPlainLists) {
   const Buffer text(R"({"x": {"a": [1]}, "s": "[\"{", "m": {"a": [0, 12345678,9223372036854775807 ], "b": [-1]}})");
   IntLists lifted(text, "m", 3);
   EXPECT_EQ(lifted.rest().view(), R"({"x": {"a": [1]}, "s": "[\"{", "m": {"a": [], "b": [-1]}})");
-  EXPECT_EQ(Show(lifted.Take("a").value()), "int 0,12345678,9223372036854775807");
+  EXPECT_EQ(ShowInts(lifted.Take("a").value()), "int 0,12345678,9223372036854775807");
   EXPECT_FALSE(lifted.Take("b").has_value());
 }
 
@@ -58,7 +58,7 @@ TEST_P(IntListsOnTarget, LongListsAreLiftedWhole) {
         list += (list.empty() ? "" : count % 2 == 0 ? "," : ", ") + std::to_string(ids.back());
       }
       const Buffer text(R"({"m": {"a": [)" + list + "]}}");
-      EXPECT_EQ(Show(IntLists(text, "m", count).Take("a").value()), Show(Column(ids)));
+      EXPECT_EQ(ShowInts(IntLists(text, "m", count).Take("a").value()), ShowInts(Column(ids)));
       EXPECT_FALSE(IntLists(text, "m", count - 1).Take("a").has_value());
     }
   }

@@ -31,7 +31,7 @@ constexpr std::array<std::int64_t, 19> kUsualBoundsMicros{
     50'000, 100'000, 250'000, 500'000, 1'000'000, 2'500'000, 5'000'000, 10'000'000, 30'000'000};
 
 using Series = std::variant<Counter, Gauge, Age, Histogram>;
-constexpr std::array<std::string_view, 4> kTypeNames{"counter", "gauge", "gauge", "histogram"};
+constexpr std::array<std::string_view, 4> kMetricTypeNames{"counter", "gauge", "gauge", "histogram"};
 
 struct Family {
   std::string help;
@@ -47,7 +47,7 @@ std::string Escape(std::string_view text, bool quotes) {
   return escaped;
 }
 
-std::string Spell(const Labels& labels) {
+std::string SpellLabels(const Labels& labels) {
   std::string text;
   for (const auto& [name, value] : labels) {
     text += fmt::format("{}{}=\"{}\"", text.empty() ? "" : ",", name, Escape(value, true));
@@ -116,7 +116,7 @@ struct Metrics::State {
     Family& family = families[std::string(name)];
     if (family.by_labels.empty()) family.help = help;
     MANX_CHECK(family.by_labels.empty() || std::holds_alternative<T>(family.by_labels.begin()->second));
-    return std::get<T>(family.by_labels.try_emplace(Spell(labels), std::in_place_type<T>).first->second);
+    return std::get<T>(family.by_labels.try_emplace(SpellLabels(labels), std::in_place_type<T>).first->second);
   }
 
   const Time started = Clock::MachineTime();
@@ -172,7 +172,7 @@ std::string Metrics::Render(Buckets buckets) const {
 
   const std::lock_guard lock(state_->mutex);
   for (const auto& [name, family] : state_->families) {
-    text += Heading(name, kTypeNames[family.by_labels.begin()->second.index()], family.help);
+    text += Heading(name, kMetricTypeNames[family.by_labels.begin()->second.index()], family.help);
     for (const auto& [labels, series] : family.by_labels) {
       if (const auto* counter = std::get_if<Counter>(&series)) text += Sample(name, labels, counter->value());
       if (const auto* gauge = std::get_if<Gauge>(&series)) text += Sample(name, labels, gauge->value());

@@ -82,7 +82,7 @@ struct Number {
 // Through its shortest decimal spelling, so that 0.1 s is 100,000 microseconds and not one fewer.
 std::optional<Number> ReadDouble(double value);
 
-std::optional<Number> ReadNumber(std::string_view text) {
+std::optional<Number> ReadDecimal(std::string_view text) {
   Number number;
   const char* const start = text.data();
   const char* const end = start + text.size();
@@ -106,7 +106,7 @@ std::optional<Number> ReadDouble(double value) {
   if (std::abs(value) < 1e-9) return Number{};
   std::array<char, 64> digits{};
   const char* end = std::to_chars(digits.data(), digits.data() + digits.size(), value, std::chars_format::fixed).ptr;
-  return ReadNumber({digits.data(), end});
+  return ReadDecimal({digits.data(), end});
 }
 
 // One attempt to read one text.
@@ -116,7 +116,7 @@ class Reading {
       : text_(text), rules_(rules), has_settings_(has_settings) {}
 
   [[nodiscard]] Result<Time> Read() const {
-    if (const auto number = ReadNumber(text_)) return FromNumber(*number);
+    if (const auto number = ReadDecimal(text_)) return FromNumber(*number);
     if (const auto spelled = ReadTimeSpelling(text_)) return FromSpelling(*spelled);
     return InvalidArgument("{} is not a time; write it like 2024-03-25T14:30:00Z, or as a Unix time", Quote(text_));
   }

@@ -35,7 +35,7 @@ std::vector<NodeId> EvaluationOrder(const Graph& graph, NodeId root) {
 }
 
 // All of a step but its registers.
-Step Describe(Graph& graph, const Node& node) {
+Step StepOf(Graph& graph, const Node& node) {
   Step step{.op = node.op, .comparison = node.comparison, .index = node.index};
   if (node.op == Op::kVariable || node.op == Op::kExact) {
     VariableUse& use = graph.variables[node.index];
@@ -109,7 +109,7 @@ Plan Plan::Make(Graph graph, NodeId root) {
       plan.constants.push_back(Vector::Of(node.number));
       continue;
     }
-    Step step = Describe(graph, node);
+    Step step = StepOf(graph, node);
     for (std::size_t i = 0; i < OperandCount(node.op); ++i) {
       const Source source = places[node.operands[i]];
       step.sources[i] = source;

@@ -30,7 +30,7 @@ Result<Field> ParseColumn(const ConfigNode& node) {
   return Field{node.key(), type};
 }
 
-Result<std::vector<Field>> ParseKey(const ConfigNode& key) {
+Result<std::vector<Field>> ParseTypedKey(const ConfigNode& key) {
   if (!key.is_map()) return key.Invalid("give each part of the key with its type, such as {{userId: int}}");
   MANX_ASSIGN(const auto entries, key.Entries());
   if (entries.empty() || entries.size() > kKeyPartsMax) return key.Invalid("a key has 1 to {} parts", kKeyPartsMax);
@@ -82,7 +82,7 @@ Result<ViewConfig> ParsePushedView(const ConfigNode& node, events::StreamConfig&
   MANX_TRY(node.AllowKeys({"key", "values", "ttl", "push_source", "retention"}));
   if (node.key().size() > kNameBytesMax) return node.Invalid("the name has at most {} letters", kNameBytesMax);
   ViewConfig view{.name = node.key(), .stream = std::string(kStreamPrefix) + node.key(), .push_source = node.key()};
-  MANX_ASSIGN(view.key, ParseKey(node["key"]));
+  MANX_ASSIGN(view.key, ParseTypedKey(node["key"]));
   view.key_fields.resize(view.key.size());
   std::iota(view.key_fields.begin(), view.key_fields.end(), std::size_t{0});
   stream = {.name = view.stream,

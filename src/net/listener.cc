@@ -35,7 +35,7 @@ struct Resolved {
   const addrinfo* chosen;
 };
 
-Result<Resolved> Resolve(const Address& address, bool loopback_only) {
+Result<Resolved> ResolveListening(const Address& address, bool loopback_only) {
   const addrinfo hints{.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
   if (const int error = getaddrinfo(address.host.c_str(), std::to_string(address.port).c_str(), &hints, &found)) {
@@ -73,12 +73,12 @@ std::string Address::Text() const {
 }
 
 Status Listener::Check(const Address& address, bool loopback_only) {
-  MANX_TRY(Resolve(address, loopback_only));
+  MANX_TRY(ResolveListening(address, loopback_only));
   return {};
 }
 
 Result<Listener::Bound> Listener::Bind(const Address& address, bool loopback_only, std::string_view option) {
-  MANX_ASSIGN(const Resolved resolved, Resolve(address, loopback_only));
+  MANX_ASSIGN(const Resolved resolved, ResolveListening(address, loopback_only));
   const addrinfo* chosen = resolved.chosen;
   const int descriptor = socket(chosen->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   const int on = 1;

@@ -24,7 +24,7 @@ CURLM* ThreadsTransfers() {
   return transfers.get();
 }
 
-std::size_t KeepHeader(char* bytes, std::size_t /*one*/, std::size_t count, void* reply) {
+std::size_t KeepManxHeader(char* bytes, std::size_t /*one*/, std::size_t count, void* reply) {
   if (std::string_view line(bytes, count); line.starts_with("Manx-")) {
     const std::string_view name = TakeUntil(line, ':');
     static_cast<HttpReply*>(reply)->headers.emplace_back(name, Trim(line));
@@ -82,7 +82,7 @@ PendingPost::PendingPost(const std::string& url, const std::string& address, con
   curl_easy_setopt(own.easy, CURLOPT_POSTFIELDS, own.body.empty() ? "" : own.body.data());
   curl_easy_setopt(own.easy, CURLOPT_NOSIGNAL, 1L);
   curl_easy_setopt(own.easy, CURLOPT_TIMEOUT_MS, static_cast<long>(timeout.count()));
-  curl_easy_setopt(own.easy, CURLOPT_HEADERFUNCTION, KeepHeader);
+  curl_easy_setopt(own.easy, CURLOPT_HEADERFUNCTION, KeepManxHeader);
   curl_easy_setopt(own.easy, CURLOPT_HEADERDATA, &own.reply);
   curl_easy_setopt(own.easy, CURLOPT_WRITEFUNCTION, KeepBody);
   curl_easy_setopt(own.easy, CURLOPT_WRITEDATA, &own.reply);

@@ -12,7 +12,7 @@
 namespace manx::app {
 namespace {
 
-constexpr std::size_t kPieceBytes = std::size_t{1} << 20;
+constexpr std::size_t kHashedPieceBytes = std::size_t{1} << 20;
 constexpr std::string_view kBeforeName = "  data/";
 
 // The last line, a comment to sha256sum, shows that none before it is missing.
@@ -73,7 +73,7 @@ Status ForEachPiece(const storage::Path& file, const std::function<Status(std::s
   Buffer piece;
   for (std::uint64_t offset = 0;; offset += piece.size()) {
     piece.Clear();
-    MANX_TRY(opened->Read(offset, kPieceBytes, piece));
+    MANX_TRY(opened->Read(offset, kHashedPieceBytes, piece));
     if (piece.empty()) return {};
     MANX_TRY(visit(piece.view()));
   }

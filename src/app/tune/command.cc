@@ -18,7 +18,7 @@ using search::copy::RawValue;
 using search::copy::Remote;
 
 constexpr std::size_t kGraphBytesMax = std::size_t{1} << 30;
-constexpr std::size_t kNestingMax = 64;
+constexpr std::size_t kDefinitionNestingMax = 64;
 
 // Only its owner may enter it, since the sample may be of a protected index.
 class TemporaryFolder {
@@ -50,7 +50,8 @@ Result<std::string> ReadJson(const std::filesystem::path& file) {
   Buffer storage;
   const auto text = events::DecodeText(bytes, "", storage);
   if (!text) return Within(file.string(), text.error());
-  if (const auto parsed = ParseJson(Buffer(*text), kNestingMax); !parsed) return Within(file.string(), parsed.error());
+  if (const auto parsed = ParseJson(Buffer(*text), kDefinitionNestingMax); !parsed)
+    return Within(file.string(), parsed.error());
   ReleaseJson();
   if (!RawValue(*text).is_object()) return InvalidArgument("{}: expected a JSON object", file.string());
   return std::string(*text);

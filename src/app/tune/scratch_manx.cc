@@ -21,7 +21,7 @@ namespace {
 using search::copy::RawValue;
 using std::chrono::steady_clock;
 
-constexpr std::chrono::milliseconds kPollPeriod(10);
+constexpr std::chrono::milliseconds kReadyPollPeriod(10);
 constexpr std::chrono::minutes kStartMax(5);
 constexpr std::chrono::seconds kStopMax(15);
 constexpr std::size_t kChangesBytesMax = std::size_t{1} << 20;
@@ -148,7 +148,7 @@ Status ScratchManx::AwaitReady(const std::filesystem::path& log, const Interrupt
       address_.url = text.substr(start, text.find_first_of(" \n", start) - start);
       return {};
     }
-    interruption.Sleep(kPollPeriod);
+    interruption.Sleep(kReadyPollPeriod);
   }
   return Fail(ErrorCode::kUnavailable, "interrupted");
 }
@@ -161,7 +161,7 @@ ScratchManx::~ScratchManx() {
   const auto deadline = steady_clock::now() + kStopMax;
   while (!HasEnded()) {
     if (steady_clock::now() > deadline) kill(process_, SIGKILL);
-    std::this_thread::sleep_for(kPollPeriod);
+    std::this_thread::sleep_for(kReadyPollPeriod);
   }
 }
 

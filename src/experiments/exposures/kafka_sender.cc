@@ -23,8 +23,8 @@ constexpr auto kStopTimeout = seconds(2);
 constexpr auto kPauseMin = milliseconds(500);
 constexpr auto kPauseMax = milliseconds(30'000);
 constexpr std::size_t kUnconfirmedRecordsMax = 64;
-constexpr auto kFlushTimeout = seconds(5);
-constexpr char kVersion = 1;
+constexpr auto kBrokerFlushTimeout = seconds(5);
+constexpr char kSentVersion = 1;
 
 void WriteMessage(Buffer& out, std::string_view id, const ExposureRun& run, std::size_t row) {
   JsonWriter json(out);
@@ -89,7 +89,7 @@ KafkaSender::~KafkaSender() {
 
 Status KafkaSender::Flush() const {
   const storage::Sequence end = log_.end();
-  for (const auto deadline = Steady::now() + kFlushTimeout; confirmed_ < end;
+  for (const auto deadline = Steady::now() + kBrokerFlushTimeout; confirmed_ < end;
        std::this_thread::sleep_for(milliseconds(5))) {
     if (Steady::now() >= deadline)
       return Fail(ErrorCode::kUnavailable, "Kafka has not confirmed this node's newest {}", destination_.rows);
@@ -102,7 +102,7 @@ Status KafkaSender::LoadPosition() {
   const auto content = storage::ReadChecked(files_, file);
   if (content) {
     ByteReader in(*content);
-    if (in.Fixed<char>() != kVersion) return Fail(ErrorCode::kCorrupt, "{} is of a newer format", file.string());
+    if (in.Fixed<char>() != kSentVersion) return Fail(ErrorCode::kCorrupt, "{} is of a newer format", file.string());
     origin_ = in.Fixed<std::uint64_t>();
     const auto position = in.Fixed<storage::Sequence>();
     if (in.Text() == destination_.kafka.topic) confirmed_ = saved_ = position;
@@ -122,7 +122,7 @@ Status KafkaSender::LoadPosition() {
 Status KafkaSender::SavePosition() {
   next_save_ = Steady::now() + kSaveInterval;
   Buffer content;
-  content.Append(kVersion);
+  content.Append(kSentVersion);
   PutFixed(content, origin_);
   PutFixed(content, confirmed_.load());
   PutText(content, destination_.kafka.topic);

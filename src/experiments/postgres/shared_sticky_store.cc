@@ -12,7 +12,7 @@ namespace {
 using std::chrono::milliseconds;
 
 // Nothing depends on this lease. It is how long a dead node stays listed.
-constexpr Duration kLease = std::chrono::seconds(5);
+constexpr Duration kStickyLease = std::chrono::seconds(5);
 constexpr Duration kPauseBetweenCommits = milliseconds(5);
 constexpr Duration kPauseWhenIdle = milliseconds(200);  // Also after a failure.
 constexpr std::uint64_t kTailBytesMin = std::uint64_t{1} << 20;
@@ -38,7 +38,7 @@ SharedStickyStore::SharedStickyStore(StickyConfig config, postgres::Database& da
                                       "Look-ups that neither the cache nor the database could answer.")),
       overruled_(metrics.GetCounter("manx_sticky_assignments_overruled_total",
                                     "Assignments that gave way to a different one, stored earlier.")),
-      follower_(database, kStickyLog, *this, kLease, metrics) {
+      follower_(database, kStickyLog, *this, kStickyLease, metrics) {
   DeclareStickyTable(database);
   cache_.BeginLoad();
 }

@@ -7,7 +7,6 @@ namespace manx::experiments {
 namespace {
 
 using postgres::Rows;
-using postgres::Value;
 
 constexpr std::size_t kStatementRowsMax = 2000;
 
@@ -29,12 +28,12 @@ Status Store(postgres::Connection& transaction, const StickyDocuments& before, c
     documents.emplace_back(stored.view());
   }
   if (!forgotten.empty())
-    MANX_TRY(transaction.Run("DELETE FROM sticky_units WHERE unit = ANY($1)", {Value::BytesList(forgotten)}));
+    MANX_TRY(transaction.Run("DELETE FROM sticky_units WHERE unit = ANY($1)", {postgres::Value::BytesList(forgotten)}));
   if (units.empty()) return {};
   MANX_TRY(
       transaction.Run("INSERT INTO sticky_units SELECT * FROM unnest($1, $2) ON CONFLICT (unit) DO UPDATE SET document "
                       "= excluded.document",
-                      {Value::BytesList(units), Value::BytesList(documents)}));
+                      {postgres::Value::BytesList(units), postgres::Value::BytesList(documents)}));
   return {};
 }
 
@@ -51,13 +50,14 @@ Result<StickyDocuments> ReadStickyRows(postgres::Connection& connection, std::sp
     if (documents.try_emplace(change.unit).second) units.push_back(change.unit);
   }
   MANX_ASSIGN(const Rows rows, connection.Run("SELECT unit, document FROM sticky_units WHERE unit = ANY($1)",
-                                              {Value::BytesList(units)}));
+                                              {postgres::Value::BytesList(units)}));
   for (std::size_t i = 0; i < rows.size(); ++i) documents[std::string(rows.Text(i, 0))] = DocumentOf(rows.Text(i, 1));
   return documents;
 }
 
 Result<StickyDocument> ReadStickyRow(postgres::Database& database, std::string_view unit) {
-  MANX_ASSIGN(const Rows rows, database.Run("SELECT document FROM sticky_units WHERE unit = $1", {Value::Bytes(unit)}));
+  MANX_ASSIGN(const Rows rows,
+              database.Run("SELECT document FROM sticky_units WHERE unit = $1", {postgres::Value::Bytes(unit)}));
   return rows.empty() ? StickyDocument() : DocumentOf(rows.Text(0, 0));
 }
 
@@ -66,7 +66,7 @@ Result<bool> ScanStickyRows(postgres::Connection& connection,
   for (std::string last;;) {
     MANX_ASSIGN(const Rows rows,
                 connection.Run("SELECT unit, document FROM sticky_units WHERE unit > $1 ORDER BY unit LIMIT $2",
-                               {Value::Bytes(last), kStatementRowsMax}));
+                               {postgres::Value::Bytes(last), kStatementRowsMax}));
     for (std::size_t i = 0; i < rows.size(); ++i) {
       if (!visit(rows.Text(i, 0), DocumentOf(rows.Text(i, 1)))) return false;
     }

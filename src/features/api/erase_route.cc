@@ -15,7 +15,7 @@ namespace {
 
 using KeyColumns = std::map<std::string, Column>;
 
-Result<KeyColumns> ReadKeys(const Buffer& body, const StoreConfig& config, const Limits& limits) {
+Result<KeyColumns> ReadErasedKeys(const Buffer& body, const StoreConfig& config, const Limits& limits) {
   constexpr std::string_view kExample = R"(as in {"entities": {"userId": [7]}})";
   if (body.empty()) return InvalidArgument("send the keys to erase in the body, {}", kExample);
   MANX_ASSIGN(const Json root, ParseJson(body, limits.nesting_max));
@@ -96,7 +96,7 @@ class Outcome {
 };
 
 Status Erase(const net::ExchangePtr& exchange, const Catalog& catalog, const Limits& limits) {
-  const auto keys = ReadKeys(exchange->request().body, *catalog.config, limits);
+  const auto keys = ReadErasedKeys(exchange->request().body, *catalog.config, limits);
   ReleaseJson();
   if (!keys) return Failure(keys.error());
   net::Response reply;

@@ -15,16 +15,16 @@ using net::grpc::CallPtr;
 constexpr std::size_t kInlineRequestBytesMax = std::size_t{64} << 10;
 constexpr std::size_t kInlineCellsMax = 12'000;
 // Finding an entity and its time costs as much as this many cells.
-constexpr std::size_t kCellsPerEntity = 10;
+constexpr std::size_t kProtoCellsPerEntity = 10;
 
-struct Reads {
+struct GrpcReads {
   Result<Buffer> Online(const net::grpc::Call& call, Blocking blocking) const {
     MANX_ASSIGN(ProtoRequest request, ParseProtoRequest(call.request(), limits));
     const auto served = catalog();
     MANX_ASSIGN(const Selection selection, Selection::Make(*served, std::move(request.query), limits));
     const auto names = ColumnNames(selection, request.full_feature_names);
     if (!names) return InvalidArgument("{}", names.error().message);
-    const std::size_t row_cost = names->size() + kCellsPerEntity * selection.views.size();
+    const std::size_t row_cost = names->size() + kProtoCellsPerEntity * selection.views.size();
     if (blocking == Blocking::kNever && selection.row_count * row_cost > kInlineCellsMax) {
       return Fail(ErrorCode::kWouldBlock, "this is work for the pool");
     }
@@ -42,7 +42,7 @@ struct Reads {
 
 net::grpc::Methods GrpcMethods(std::function<std::shared_ptr<const Catalog>()> catalog, const Clock& clock,
                                const Limits& limits, WorkPool& pool) {
-  const auto reads = std::make_shared<const Reads>(Reads{std::move(catalog), clock, limits});
+  const auto reads = std::make_shared<const GrpcReads>(GrpcReads{std::move(catalog), clock, limits});
   // Tries the call on the event loop, and starts it again on the pool if it turns out to be too much for that.
   const auto online = [reads, &pool](const CallPtr& call) {
     if (call->request().size() <= kInlineRequestBytesMax) {

@@ -98,7 +98,7 @@ void PutStatuses(Buffer& out, const Column& column, Stamps stamps) {
   }
 }
 
-Buffer Timestamps(Stamps stamps) {
+Buffer ProtoTimestamps(Stamps stamps) {
   Buffer all;
   Buffer one;
   for (const OnlineValues::Stamp& stamp : stamps) {
@@ -124,10 +124,10 @@ Buffer Metadata(std::span<const std::string> names) {
 
 Buffer WriteProtoReply(const Selection& selection, std::span<const std::string> names, const OnlineValues& values) {
   // All the columns of a view share their timestamps.
-  const Buffer epoch = Timestamps(std::vector<OnlineValues::Stamp>(selection.row_count));
+  const Buffer epoch = ProtoTimestamps(std::vector<OnlineValues::Stamp>(selection.row_count));
   std::vector<Buffer> timestamps;
   timestamps.reserve(values.stamps.size());
-  for (const auto& stamps : values.stamps) timestamps.push_back(Timestamps(stamps));
+  for (const auto& stamps : values.stamps) timestamps.push_back(ProtoTimestamps(stamps));
 
   Buffer out;
   PutBytesField(out, proto::kMetadata, Metadata(names).view());

@@ -24,7 +24,7 @@ constexpr std::size_t kFeatureNamesMax = 16384;
 constexpr std::size_t kEntityColumnsMax = 1024;
 
 // One Value. Any list, map or set has a list's type.
-struct Cell {
+struct ProtoCell {
   std::optional<ValueType> type;
   std::int64_t integer = 0;
   double real = 0;
@@ -36,7 +36,7 @@ bool IsUtf8(std::string_view text) {
   return text.empty();
 }
 
-Status ReadValue(std::string_view message, Cell& cell) {
+Status ReadValue(std::string_view message, ProtoCell& cell) {
   FieldReader fields(message);
   while (fields.Next()) {
     const std::uint64_t number = fields.number();
@@ -85,7 +85,7 @@ void AppendSpelled(const Column& from, Column& text) {
 }
 
 // Values of mixed types become text, from which the key's type reads each of them exactly.
-void Append(const Cell& cell, Column& column) {
+void Append(const ProtoCell& cell, Column& column) {
   if (!cell.type) return column.AppendNull();
   if (cell.type != column.type()) {
     if (column.size() == 0) {
@@ -111,7 +111,7 @@ Result<Column> ReadKeys(std::string_view repeated_value, std::size_t rows_max) {
     if (column.size() == rows_max) {
       return Fail(ErrorCode::kTooLarge, "it has more than {} rows (limits.rows_max); send fewer at a time", rows_max);
     }
-    Cell cell;
+    ProtoCell cell;
     MANX_TRY(ReadValue(fields.bytes(), cell));
     if (cell.type == ValueType::kStringList) {
       return InvalidArgument("item {} is not a number, string or bool", column.size());
@@ -139,7 +139,7 @@ Status ReadEntity(std::string_view entry, std::size_t rows_max, std::vector<Enti
   return {};
 }
 
-Status ReadFeatureNames(std::string_view list, std::vector<std::string>& names) {
+Status ReadFeatureList(std::string_view list, std::vector<std::string>& names) {
   FieldReader fields(list);
   while (fields.Next()) {
     if (fields.tag() != BytesTag(proto::kItems)) continue;
@@ -166,7 +166,7 @@ Result<ProtoRequest> ParseProtoRequest(std::string_view message, const Limits& l
         break;
       case BytesTag(proto::kFeatures):
         query.feature_service.clear();
-        MANX_TRY(ReadFeatureNames(fields.bytes(), query.features));
+        MANX_TRY(ReadFeatureList(fields.bytes(), query.features));
         break;
       case BytesTag(proto::kEntities):
         if (++entity_count > kEntityColumnsMax) {

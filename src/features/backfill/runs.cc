@@ -8,13 +8,13 @@
 
 namespace manx::features::backfill {
 namespace {
-constexpr std::size_t kWriteBytes = std::size_t{256} << 10;
+constexpr std::size_t kRunWriteBytes = std::size_t{256} << 10;
 }  // namespace
 
 Status RunWriter::Add(const SortRecord& record) {
   for (const std::uint64_t word : {record.key.first, record.key.second, record.key.third}) PutVarint(pending_, word);
   PutText(pending_, record.bytes);
-  if (pending_.size() < kWriteBytes) return {};
+  if (pending_.size() < kRunWriteBytes) return {};
   MANX_TRY(file_.Append(pending_.view()));
   pending_.Clear();
   return {};

@@ -15,7 +15,7 @@ constexpr std::size_t kMissesPerEntry = 8;
 constexpr std::size_t kMissesMin = 64;
 
 // With the index's node, and the allocator's rounding.
-std::size_t BytesOf(const CacheShard::Entry& entry) {
+std::size_t FootprintOf(const CacheShard::Entry& entry) {
   constexpr std::size_t kOverhead = 192;
   const std::size_t content = entry.row->entity->bytes() + entry.row->lanes.size() * sizeof(float);
   return kOverhead + content + content / 8;
@@ -75,7 +75,7 @@ std::size_t CacheShard::PickVictim() {
 
 void CacheShard::Evict(std::size_t place) {
   Raise(entries_[place].name, entries_[place].uses);
-  bytes_ -= BytesOf(entries_[place]);
+  bytes_ -= FootprintOf(entries_[place]);
   places_[entries_.back().name] = place;
   places_.erase(entries_[place].name);
   std::swap(entries_[place], entries_.back());
@@ -85,7 +85,7 @@ void CacheShard::Evict(std::size_t place) {
 void CacheShard::Put(Entry entry) {
   if (const auto old = places_.find(entry.name); old != places_.end()) Evict(old->second);
   entry.uses = CountOf(entry.name);
-  const std::size_t bytes = BytesOf(entry);
+  const std::size_t bytes = FootprintOf(entry);
   if (bytes > bytes_max_) return;
   while (bytes_ + bytes > bytes_max_) {
     const std::size_t victim = PickVictim();

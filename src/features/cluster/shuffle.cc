@@ -9,7 +9,7 @@
 namespace manx::features {
 namespace {
 
-constexpr char kVersion = 1;
+constexpr char kShuffleVersion = 1;
 
 // A stream's field may have any name, so these get a mark that a partial tile's other columns lack.
 std::vector<Field> Named(const Route& route, bool are_partials) {
@@ -72,7 +72,7 @@ Shuffle::Shuffle(const Route& route)
 
 std::string Shuffle::Encode(const Route& route) const {
   Buffer out;
-  out.Append(kVersion);
+  out.Append(kShuffleVersion);
   PutSigned(out, source);
   PutSigned(out, source_next);
   for (const Placed* placed : {&events, &partials}) {
@@ -89,7 +89,7 @@ Result<Shuffle> Shuffle::Decode(std::string_view bytes, const Route& route) {
                 route.view().name);
   };
   ByteReader in(bytes);
-  if (in.Fixed<char>() != kVersion) return unreadable();
+  if (in.Fixed<char>() != kShuffleVersion) return unreadable();
   Shuffle shuffle(route);
   shuffle.source = static_cast<kafka::Partition>(in.Signed());
   shuffle.source_next = in.Signed();

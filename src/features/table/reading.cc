@@ -9,7 +9,7 @@
 namespace manx::features {
 namespace {
 
-constexpr std::size_t kAhead = 16;
+constexpr std::size_t kRowsAhead = 16;
 // Working out a row from its tiles takes about half a microsecond.
 constexpr std::size_t kInlineStaleRowsMax = 1000;
 
@@ -75,7 +75,7 @@ void Reading::FollowPreparedRows() {
   std::vector<std::uint32_t>& stale = found_.stale;
   std::size_t still_stale = 0;
   for (std::size_t i = 0; i < stale.size(); ++i) {
-    if (i + kAhead < stale.size()) __builtin_prefetch(&arena.Header(rows[stale[i + kAhead]]));
+    if (i + kRowsAhead < stale.size()) __builtin_prefetch(&arena.Header(rows[stale[i + kRowsAhead]]));
     const RowState next = arena.Header(rows[stale[i]]).next.load();
     if (next.stale_second() > UnixSeconds(now_)) {
       rows[stale[i]] = arena.Lanes(next.row());
@@ -121,7 +121,7 @@ void Reading::Decay(std::span<const std::size_t> features) {
   const RowArena& arena = table_->rows();
   char* next_row = NewRows(found_.rows.size() * arena.row_bytes());
   for (std::size_t i = 0; i < found_.rows.size(); ++i, next_row += arena.row_bytes()) {
-    const auto* ahead = reinterpret_cast<const char*>(found_.rows[std::min(i + kAhead, found_.rows.size() - 1)]);
+    const auto* ahead = reinterpret_cast<const char*>(found_.rows[std::min(i + kRowsAhead, found_.rows.size() - 1)]);
     for (std::size_t offset = 0; offset < arena.row_bytes(); offset += 64) __builtin_prefetch(ahead + offset);
     const float* stored = found_.rows[i];
     if (patched_rows_[i] != stored) continue;
@@ -150,7 +150,7 @@ void Reading::Translate(const Plan& plan, std::span<const std::optional<std::siz
   auto* lanes = reinterpret_cast<float*>(NewRows(std::max<std::size_t>(lane_count, 1) * sizeof(float)));
   std::fill_n(lanes, lane_count, 0.0F);
   for (std::size_t i = 0; i < patched_rows_.size(); ++i, lanes += plan.lane_count) {
-    const float* ahead = patched_rows_[std::min(i + kAhead, patched_rows_.size() - 1)];
+    const float* ahead = patched_rows_[std::min(i + kRowsAhead, patched_rows_.size() - 1)];
     for (std::size_t lane = 0; lane < plan_.lane_count; lane += 16) __builtin_prefetch(ahead + lane);
     for (const auto& [from, to] : moves) lanes[to] = patched_rows_[i][from];
     patched_rows_[i] = lanes;

@@ -69,8 +69,8 @@ Result<std::vector<bool>> FindStored(const storage::KeyValueStore& store, std::s
   return stored;
 }
 
-Status Save(storage::KeyValueStore& store, std::string_view prefix, const Progress& progress,
-            const Expiries& expiries) {
+Status SaveIds(storage::KeyValueStore& store, std::string_view prefix, const Progress& progress,
+               const Expiries& expiries) {
   std::vector<std::pair<Id, Time>> sorted(expiries.begin(), expiries.end());
   std::ranges::sort(sorted, {}, [](const auto& entry) { return entry.first.hash; });
   MANX_ASSIGN(const auto batch, store.NewBatch());
@@ -161,7 +161,7 @@ void SeenIds::Replay(const events::Batch& batch, std::string_view batch_key) {
 std::function<Status()> SeenIds::BeginSave(storage::Sequence position) {
   memory_->saving.swap(memory_->recent);
   saving_progress_ = {.position = position, .newest = memory_->last_expiry};
-  return [this] { return Save(store_, prefix_, saving_progress_, memory_->saving); };
+  return [this] { return SaveIds(store_, prefix_, saving_progress_, memory_->saving); };
 }
 
 void SeenIds::EndSave(bool saved) {

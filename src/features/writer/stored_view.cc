@@ -33,8 +33,8 @@ struct SortKey {
   }
 };
 
-Status Save(storage::KeyValueStore& store, std::string_view prefix, const Progress& progress,
-            std::vector<EntityRef> entities) {
+Status SaveEntities(storage::KeyValueStore& store, std::string_view prefix, const Progress& progress,
+                    std::vector<EntityRef> entities) {
   std::vector<SortKey> sorted;
   sorted.reserve(entities.size());
   for (std::size_t i = 0; i < entities.size(); ++i) {
@@ -211,7 +211,7 @@ StoredView::Pressure StoredView::pressure() const {
 
 std::function<Status()> StoredView::BeginSave() {
   return [this, progress = progress_, entities = writer_.BeginSave()]() mutable {
-    return Save(*shared_.store, prefix(), progress, std::move(entities));
+    return SaveEntities(*shared_.store, prefix(), progress, std::move(entities));
   };
 }
 

@@ -10,6 +10,9 @@
 
 namespace manx::load {
 
+// How far from zero the range of a variable may reach.
+constexpr std::int64_t kNumberMax = std::int64_t{1} << 61;
+
 using Nanos = std::chrono::nanoseconds;
 
 inline constexpr double kRateMax = 1e7;

@@ -12,8 +12,6 @@ namespace {
 
 using Draw = Variable::Draw;
 
-constexpr std::int64_t kNumberMax = std::int64_t{1} << 61;
-
 // A template that is wrong is reported when the plan is compiled.
 std::vector<std::string> ColumnsNamed(const Plan& plan, const std::string& variable) {
   std::set<std::string> names;

@@ -15,7 +15,6 @@ namespace {
 
 constexpr std::size_t kKindsMax = 100;
 constexpr std::uint64_t kRenderedBytesMax = 64 << 20;
-constexpr std::int64_t kNumberMax = std::int64_t{1} << 61;
 
 std::string AuthorityOf(const net::Url& url) {
   const std::string host = url.host.find(':') == std::string::npos ? url.host : "[" + url.host + "]";

@@ -100,7 +100,7 @@ Outcome<> ReplayNotification(const Desk& desk, const net::ExchangePtr& exchange,
   return {};
 }
 
-Outcome<Json> List(const Desk& desk, const Call& call) {
+Outcome<Json> ListAssemblies(const Desk& desk, const Call& call) {
   Parameters parameters(call.params);
   MANX_ASSIGN(const auto window, ReadListWindow(parameters));
   const std::string type = parameters.Choice(
@@ -124,7 +124,7 @@ void AddAssemblyRoutes(const Desk& desk) {
   desk.AddOpen("GET", "/media/stream", std::bind_front(Stream, std::cref(desk)));
   desk.AddSigned("GET", "/media/assemblies", Scope::kRead,
                  {"page", "pagesize", "type", "fromdate", "todate", "keywords"},
-                 [&desk](const Call& call) { return List(desk, call); });
+                 [&desk](const Call& call) { return ListAssemblies(desk, call); });
   desk.AddSigned("POST", "/media/assemblies/{id}/replay", Scope::kWrite,
                  {"steps", "template_id", "fields", "notify_url", "reparse_template"},
                  [&desk](const Call& call) { return Replay(desk, call); });

@@ -76,7 +76,7 @@ auto WithFile(const net::Request& request, std::string& blob, const Use& use) {
   return use();
 }
 
-Outcome<net::Response> Serve(const Desk& desk, const net::Request& request, const std::string& folder) {
+Outcome<net::Response> ServeFrom(const Desk& desk, const net::Request& request, const std::string& folder) {
   std::string blob;
   auto file = WithFile(request, blob, [&] { return desk.engine.OpenFile(folder, blob); });
   if (!file) return file.error().code == ErrorCode::kNotFound ? NoSuchFile() : Refusal(file.error());
@@ -126,11 +126,11 @@ Outcome<Json> Delete(const Desk& desk, const Call& call) {
 void AddFileRoutes(const Desk& desk) {
   desk.AddOpen("GET", "/media/files/{key}/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
     if (!IsHex(request.Parameter("key")) || !IsHex(request.Parameter("token"))) return NoSuchFile();
-    return Serve(desk, request, std::string(request.Parameter("key")));
+    return ServeFrom(desk, request, std::string(request.Parameter("key")));
   });
   desk.AddOpen("GET", "/media/stored/{token}/{name}", [&](const net::Request& request) -> Outcome<net::Response> {
     if (!IsHex(request.Parameter("token"), kStoredTokenBytes)) return NoSuchFile();
-    return Serve(desk, request, kStoredFolder);
+    return ServeFrom(desk, request, kStoredFolder);
   });
   desk.AddSigned("DELETE", "/media/stored/{token}/{name}", net::Scope::kWrite, {},
                  [&desk](const Call& call) { return Delete(desk, call); });

@@ -70,7 +70,7 @@ Json ShowCredentials(Json entry) {
   return entry;
 }
 
-Json Answer(const Kind& kind, std::string_view what, const Json& entry) {
+Json EntryAnswer(const Kind& kind, std::string_view what, const Json& entry) {
   Json reply = kind.list_key == "items" ? kind.show(entry) : Json{{"credential", kind.show(entry)}};
   reply.update({{"ok", fmt::format("{}_{}", kind.code, what)},
                 {"message", fmt::format("The {} was {}.", kind.noun, Lowered(what))}});
@@ -96,7 +96,7 @@ Outcome<Json> Save(const Desk& desk, const Kind& kind, const Call& call, Json en
   MANX_TRY(kind.edit(desk.engine.workshop(), call.params, entry));
   MANX_TRY(desk.engine.workshop().CheckRoom());
   MANX_TRY(kind.shelf->Put(entry));
-  return Answer(kind, is_new ? "CREATED" : "UPDATED", entry);
+  return EntryAnswer(kind, is_new ? "CREATED" : "UPDATED", entry);
 }
 
 Outcome<Json> List(const Kind& kind, const Call& call) {
@@ -132,7 +132,7 @@ void AddRoutesOf(const Desk& desk, const Kind& kind) {
   desk.AddSigned("GET", kind.path, kAdmin, {"page", "pagesize", "sort", "order", "fromdate", "todate", "keywords"},
                  [kind](const Call& call) { return List(kind, call); });
   desk.AddSigned("GET", one, kAdmin, {}, [kind](const Call& call) {
-    return Find(kind, call).map([&](const Json& entry) { return Answer(kind, "FOUND", entry); });
+    return Find(kind, call).map([&](const Json& entry) { return EntryAnswer(kind, "FOUND", entry); });
   });
   desk.AddSigned("PUT", one, kAdmin, kind.params, [&desk, kind](const Call& call) {
     return Find(kind, call).and_then([&](const Json& entry) { return Save(desk, kind, call, entry); });

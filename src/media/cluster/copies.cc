@@ -6,13 +6,13 @@ namespace {
 using std::chrono::steady_clock;
 
 // Polls bring progress, and changes whose notice was lost.
-constexpr std::chrono::seconds kPollPause{1};
+constexpr std::chrono::seconds kCopyPollPause{1};
 constexpr std::chrono::seconds kIdleSpan{30};
 
 }  // namespace
 
 void Copies::Start() {
-  pacer_.Start("media-copies", kPollPause, [this] { Follow(); });
+  pacer_.Start("media-copies", kCopyPollPause, [this] { Follow(); });
 }
 
 std::shared_ptr<SharedAssembly> Copies::Keep(const std::shared_ptr<SharedAssembly>& assembly) {
@@ -66,7 +66,7 @@ void Copies::Follow() {
           {copy.assembly, is_held && changed_.contains(copy.assembly->key()), now - copy.used > kIdleSpan});
     };
     if (now >= next_poll_) {
-      next_poll_ = now + kPollPause;
+      next_poll_ = now + kCopyPollPause;
       for (const auto& [key, copy] : copies_) consider(copy);
     } else {
       for (const std::string& key : changed_) {

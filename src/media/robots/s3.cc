@@ -69,8 +69,8 @@ std::string WithoutLeadingSlashes(const std::string& path) {
   return path.substr(std::min(path.find_first_not_of('/'), path.size()));
 }
 
-struct ImportSpec {
-  static ImportSpec Read(Parameters& parameters) {
+struct S3ImportSpec {
+  static S3ImportSpec Read(Parameters& parameters) {
     ReadAccess(parameters);
     parameters.Require("path");
     parameters.Texts("force_name");
@@ -128,11 +128,11 @@ void CheckS3Credentials(Parameters& parameters) {
   ReadAccess(parameters);
 }
 
-void CheckS3Import(Parameters& parameters) { ImportSpec::Read(parameters); }
+void CheckS3Import(Parameters& parameters) { S3ImportSpec::Read(parameters); }
 void CheckS3Store(Parameters& parameters) { StoreSpec::Read(parameters); }
 
 Product RunS3Import(const Work& work) {
-  const auto spec = work.Read(ImportSpec::Read);
+  const auto spec = work.Read(S3ImportSpec::Read);
   MANX_ASSIGN(S3Access access, AccessFor(work));
   const Courier courier = work.MakeCourier();
   S3Bucket bucket(work.bench.workshop, std::move(access), courier);

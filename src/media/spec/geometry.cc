@@ -20,7 +20,7 @@ Result<Placement> Cut(Size input, const std::array<Measure, 4>& crop) {
 }
 
 // What fills `target` at `scale`, as far as the input reaches.
-Placement Trim(Size input, Size target, double scale, Gravity gravity) {
+Placement TrimTo(Size input, Size target, double scale, Gravity gravity) {
   const Size whole = Rounded(input.width * scale, input.height * scale);
   const Size size{std::min(whole.width, target.width), std::min(whole.height, target.height)};
   const double width = std::min<double>(size.width / scale, input.width);
@@ -67,9 +67,9 @@ Result<Placement> Place(Size input, const Framing& framing) {
     case Strategy::kStretch:
       return scaled(across, down);
     case Strategy::kFillCrop:
-      return Trim(input, target, outside, framing.gravity);
+      return TrimTo(input, target, outside, framing.gravity);
     case Strategy::kCrop:
-      return Trim(input, target, std::max(outside, 1.0), framing.gravity);
+      return TrimTo(input, target, std::max(outside, 1.0), framing.gravity);
     case Strategy::kPad:
       break;
   }

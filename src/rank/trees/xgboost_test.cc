@@ -34,7 +34,7 @@ std::string With(std::string_view from, std::string_view to, std::string text = 
 }
 
 // For inputs below the threshold, at it, and missing.
-std::vector<double> ScoresOf(TreeModel model) {
+std::vector<double> SampleScores(TreeModel model) {
   std::vector<double> scores(3);
   const auto fill = [](std::size_t /*begin*/, std::size_t /*count*/, std::span<BlockOf<float>> inputs) -> Status {
     for (BlockOf<float>& input : inputs) input = {{4, 4.1F, NAN}};
@@ -44,7 +44,9 @@ std::vector<double> ScoresOf(TreeModel model) {
   return scores;
 }
 
-std::vector<double> ScoresOf(std::string_view text) { return ScoresOf(Must(ParseXgboost(text, Rounds::kAsSaved))); }
+std::vector<double> SampleScores(std::string_view text) {
+  return SampleScores(Must(ParseXgboost(text, Rounds::kAsSaved)));
+}
 std::string ErrorOf(std::string_view text) { return MessageOf(ParseXgboost(text, Rounds::kAsSaved)); }
 
 TEST(Xgboost, ReadsEachVersionsSpelling) {
@@ -60,11 +62,11 @@ TEST(Xgboost, ReadsEachVersionsSpelling) {
            With(R"("tree_param")", R"("split_type": [], "tree_param")"),
            With(R"("tree_param")", R"("split_type": [0, 1, 0, 1, 0], "tree_param")"),
        }) {
-    EXPECT_THAT(ScoresOf(text), ElementsAre(1111.5, 1112.5, 1112.5)) << text;
+    EXPECT_THAT(SampleScores(text), ElementsAre(1111.5, 1112.5, 1112.5)) << text;
   }
-  EXPECT_THAT(ScoresOf(With("[false,", "[true,")), ElementsAre(1111.5, 1112.5, 1111.5));
-  EXPECT_THAT(ScoresOf(With("4.1E0", "Infinity")), ElementsAre(1111.5, 1111.5, 1112.5));
-  EXPECT_THAT(ScoresOf(With("4.1E0", "NaN")), ElementsAre(1112.5, 1112.5, 1112.5));
+  EXPECT_THAT(SampleScores(With("[false,", "[true,")), ElementsAre(1111.5, 1112.5, 1111.5));
+  EXPECT_THAT(SampleScores(With("4.1E0", "Infinity")), ElementsAre(1111.5, 1111.5, 1112.5));
+  EXPECT_THAT(SampleScores(With("4.1E0", "NaN")), ElementsAre(1112.5, 1112.5, 1112.5));
 }
 
 TEST(Xgboost, FindsTheBestRoundsTreesInEachVersion) {
@@ -128,7 +130,7 @@ TEST(Xgboost, ADamagedFileIsRefusedOrScores) {
     }
     Result<TreeModel> model = ParseXgboost(text, Rounds::kAsSaved);
     if (!model) continue;
-    for (const double score : ScoresOf(std::move(*model))) ASSERT_FALSE(std::isinf(score)) << seed;
+    for (const double score : SampleScores(std::move(*model))) ASSERT_FALSE(std::isinf(score)) << seed;
     ++scored;
   }
   EXPECT_GT(scored, 500);

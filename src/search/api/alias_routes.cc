@@ -13,7 +13,7 @@ namespace {
 
 using Kind = AliasAction::Kind;
 
-constexpr std::size_t kActionsMax = 1000;
+constexpr std::size_t kAliasActionsMax = 1000;
 
 bool AnyFits(std::string_view patterns, std::string_view alias) {
   return std::ranges::any_of(SplitList(patterns),
@@ -49,7 +49,8 @@ Status ChangeAliases(const WriteContext& context, const net::ExchangePtr& exchan
   if (list.key != "actions") return dsl::Unsupported("aliases", list.key);
   std::vector<AliasAction> actions;
   MANX_TRY(dsl::ForEachItem(list.value, [&](Json item) -> Status {
-    if (actions.size() == kActionsMax) return Refuse(kIllegalArgument, "there may be {} [actions]", kActionsMax);
+    if (actions.size() == kAliasActionsMax)
+      return Refuse(kIllegalArgument, "there may be {} [actions]", kAliasActionsMax);
     MANX_ASSIGN(const dsl::JsonMember member, dsl::OnlyMemberOf(item, "actions"));
     if (member.key != "add" && member.key != "remove" && member.key != "remove_index") {
       return dsl::Unsupported("actions", member.key);
@@ -113,7 +114,7 @@ Status GetAliases(const WriteContext& context, const net::ExchangePtr& exchange)
 
 Result<std::vector<AliasAction>> ReadAliases(const Json& aliases) {
   MANX_ASSIGN(const dsl::JsonObject members, dsl::ObjectOf(aliases, "aliases"));
-  if (members.size() > kActionsMax) return Refuse(kIllegalArgument, "there may be {} [aliases]", kActionsMax);
+  if (members.size() > kAliasActionsMax) return Refuse(kIllegalArgument, "there may be {} [aliases]", kAliasActionsMax);
   std::vector<AliasAction> actions;
   for (const auto [alias, options] : members) {
     actions.push_back({.aliases = {std::string(alias)}});

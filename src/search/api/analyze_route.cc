@@ -10,7 +10,7 @@
 namespace manx::search {
 namespace {
 
-constexpr std::size_t kBodyBytesMax = std::size_t{1} << 20;
+constexpr std::size_t kAnalyzeBodyBytesMax = std::size_t{1} << 20;
 constexpr std::size_t kTokensMax = 10'000;
 
 constexpr std::string_view kTypeNames[] = {
@@ -105,8 +105,8 @@ void AddAnalyzeRoutes(net::Router& router, const ApiContext& context) {
                           .takes_body = true};
   const std::shared_ptr<const Mapping> no_index = *Mapping::Create("", "");
   AddEndpoint(router, context, endpoint, [context, no_index](const net::ExchangePtr& exchange) -> Status {
-    if (exchange->request().body.size() > kBodyBytesMax) {
-      return Refuse(kIllegalArgument, "the body of _analyze may have at most {} bytes", kBodyBytesMax);
+    if (exchange->request().body.size() > kAnalyzeBodyBytesMax) {
+      return Refuse(kIllegalArgument, "the body of _analyze may have at most {} bytes", kAnalyzeBodyBytesMax);
     }
     const auto analyze = [&catalog = context.catalog, no_index](const net::Request& request) -> Result<Buffer> {
       const std::string_view name = request.Parameter("index");

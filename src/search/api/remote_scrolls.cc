@@ -25,7 +25,7 @@ Result<SearchPlan> PlanOf(const StoredScroll& scroll, SearchRun& run) {
   return plan;
 }
 
-Result<ReadReply> NextPage(SearchRun& run, const SearchPlan& plan, StoredScroll& scroll, bool is_first) {
+Result<ReadReply> NextRemotePage(SearchRun& run, const SearchPlan& plan, StoredScroll& scroll, bool is_first) {
   ReadReply reply;
   // Writing the page may fail after the search has moved this, and a further try must start where this one did.
   opensearch::Position position = scroll.position;
@@ -65,7 +65,7 @@ Result<ReadReply> StartRemoteScroll(const SearchRun::Shared& shared, const net::
     if (!run.indexes().empty()) {
       MANX_ASSIGN(scroll.position, opensearch::Position::Open(catalog, run.indexes(), scroll.position.lifetime));
     }
-    Result<ReadReply> reply = NextPage(run, plan, scroll, true);
+    Result<ReadReply> reply = NextRemotePage(run, plan, scroll, true);
     scroll.Renew(lifetime);
     if (const Status saved = reply ? store.Save(scroll) : Status(); !saved) reply = Failure(saved.error());
     if (!reply) scroll.position.Close(catalog);
@@ -95,7 +95,7 @@ Result<ReadReply> ContinueRemoteScroll(const SearchRun::Shared& shared, const ne
       return asked.Missing();
     MANX_ASSIGN(SearchPlan plan, PlanOf(scroll, run));
     plan.options.total_as_number = asked.total_as_number;
-    return NextPage(run, plan, scroll, false);
+    return NextRemotePage(run, plan, scroll, false);
   }));
   scroll.Renew(scroll.lifetime);
   const Status saved = store.Save(scroll);

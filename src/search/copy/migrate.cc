@@ -53,9 +53,9 @@ class Finished {
   std::set<std::string> keys_;
 };
 
-class Job {
+class MigrationJob {
  public:
-  Job(const Index& index, IndexSpec wanted, Destination& target)
+  MigrationJob(const Index& index, IndexSpec wanted, Destination& target)
       : original_(index.snapshot()), target_(target), transfer_(original_, std::move(wanted), target) {}
 
   [[nodiscard]] const std::string& name() const { return transfer_.wanted().name; }
@@ -150,7 +150,7 @@ class Migration {
     const std::shared_ptr<const Directory> ours = folder_.directory();
     if (const Status noted = cluster_.NoteOnceProtected(ours->once_protected); !noted) return Plainly(noted.error());
     std::vector<storage::Copied> report{{"search indexes"}, {"search aliases"}};
-    const auto record = [&](Job& job) -> Status {
+    const auto record = [&](MigrationJob& job) -> Status {
       MANX_TRY(finished_.Add(job.transfer().wanted()));
       MANX_ASSIGN(storage::Copied copied, job.Count());
       report.push_back(std::move(copied));
@@ -176,7 +176,7 @@ class Migration {
   std::unique_ptr<Remote> remote_;
   CatalogDestination target_;
   Finished finished_;
-  std::deque<Job> jobs_;
+  std::deque<MigrationJob> jobs_;
 };
 
 }  // namespace

@@ -10,7 +10,7 @@
 namespace manx::search::copy {
 namespace {
 
-constexpr std::size_t kPageSizeMax = 1000;
+constexpr std::size_t kSnapshotPageSizeMax = 1000;
 constexpr std::size_t kPageBytes = std::size_t{4} << 20;
 
 }  // namespace
@@ -34,7 +34,7 @@ Result<Digest> SnapshotReader::Scan(const PageVisitor& visit) {
       page.push_back({std::string(id.view()), Trim(source.view()), static_cast<std::uint64_t>(segment.Version(doc))});
       digest.Add(page.back());
       bytes += source.size();
-      if (page.size() < kPageSizeMax && bytes < kPageBytes && digest.count < total) continue;
+      if (page.size() < kSnapshotPageSizeMax && bytes < kPageBytes && digest.count < total) continue;
       if (visit) MANX_TRY(visit({page, digest.count - page.size(), total}));
       page.clear();
       sources.clear();

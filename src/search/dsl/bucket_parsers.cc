@@ -13,7 +13,7 @@ namespace {
 
 using By = BucketOrder::By;
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 constexpr std::size_t kOrderStepsMax = 32;
 
 // "price", "price.value" or "price.max".
@@ -86,7 +86,7 @@ Result<std::int64_t> InstantOf(const AggregationDraft& draft, Json value, std::s
 
 Result<RangeAggregation::Range> ParseOneRange(const AggregationDraft& draft, Json item) {
   MANX_ASSIGN(const JsonObject options, ObjectOf(item, "ranges"));
-  RangeAggregation::Range range{-kInfinity, kInfinity, {}};
+  RangeAggregation::Range range{-kUnbounded, kUnbounded, {}};
   for (const auto [key, value] : options) {
     if (key != "key" && key != "from" && key != "to") return Unsupported("ranges", key);
     if (value.is_null()) continue;

@@ -16,7 +16,7 @@ constexpr std::size_t kTagBytesMax = 256;
 constexpr std::size_t kHighlightEntriesMax = 256;
 
 // Whether the value is the second of the two.
-Result<bool> Either(Json value, std::string_view name, std::string_view first, std::string_view second) {
+Result<bool> EitherString(Json value, std::string_view name, std::string_view first, std::string_view second) {
   MANX_ASSIGN(const std::string text, dsl::TextOf(value, name));
   if (text != first && text != second) return Refuse(kParsing, "[{}] does not support [{:.100}]", name, text);
   return text == second;
@@ -51,11 +51,11 @@ struct HighlightReader {
       } else if (key == "require_field_match") {
         MANX_ASSIGN(options.require_field_match, dsl::BoolOf(value, key));
       } else if (key == "encoder") {
-        MANX_ASSIGN(options.escape_html, Either(value, key, "default", "html"));
+        MANX_ASSIGN(options.escape_html, EitherString(value, key, "default", "html"));
       } else if (key == "order") {
-        MANX_ASSIGN(options.order_by_score, Either(value, key, "none", "score"));
+        MANX_ASSIGN(options.order_by_score, EitherString(value, key, "none", "score"));
       } else if (key == "type") {
-        MANX_TRY(Either(value, key, "unified", "unified"));
+        MANX_TRY(EitherString(value, key, "unified", "unified"));
       } else if (key == "highlight_query") {
         MANX_ASSIGN(Query query, ParseQuery(value, mapping, now, blocking));
         into.query = std::make_shared<const Query>(std::move(query));

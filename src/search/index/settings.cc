@@ -22,7 +22,7 @@ constexpr std::string_view kAnalysisPrefix = "analysis.";
 constexpr std::int64_t kTimeMillisMax = std::int64_t{10} * 365 * 86'400'000;
 constexpr std::int64_t kResultWindowMax = std::numeric_limits<std::int32_t>::max();
 
-struct Setting {
+struct KnownSetting {
   std::string_view name;
   bool fixed;  // At creation.
   Status (*read)(std::string_view text, IndexSettings& settings);
@@ -38,7 +38,7 @@ Result<std::int64_t> Whole(std::string_view text, std::int64_t min, std::int64_t
   return InvalidArgument("expected a whole number from {} to {}", min, max);
 }
 
-constexpr std::array<Setting, 11> kSettings{{
+constexpr std::array<KnownSetting, 11> kSettings{{
     {"auto_expand_replicas", false, AnyText},
     {"blocks.write", false,
      [](std::string_view text, IndexSettings& settings) -> Status {
@@ -128,7 +128,7 @@ Result<IndexSettings> Changed(const IndexSettings& base, const Flat& given, bool
   IndexSettings settings{.on_opensearch = base.on_opensearch, .analysis = base.analysis, .written = base.written};
   Flat analysis;
   for (const auto& [name, value] : given) {
-    const auto known = std::ranges::find(kSettings, name, &Setting::name);
+    const auto known = std::ranges::find(kSettings, name, &KnownSetting::name);
     const bool is_analysis = name.starts_with(kAnalysisPrefix);
     if (known == kSettings.end() ? !is_analysis : known->only_on_opensearch && !base.on_opensearch) {
       return Refuse(kIllegalArgument, "unknown or unsupported setting [index.{}]", name);
@@ -154,7 +154,7 @@ Result<IndexSettings> Changed(const IndexSettings& base, const Flat& given, bool
   settings.written.try_emplace("number_of_shards", "1");
   settings.written.try_emplace("number_of_replicas", "0");
   for (const auto& [name, text] : settings.written) {
-    const Status read = std::ranges::find(kSettings, name, &Setting::name)->read(text, settings);
+    const Status read = std::ranges::find(kSettings, name, &KnownSetting::name)->read(text, settings);
     if (!read) {
       return Refuse(kIllegalArgument, "failed to parse setting [index.{}] with value [{}]: {}", name, text,
                     Describe(read.error()).reason);
@@ -185,7 +185,8 @@ Result<IndexSettings> IndexSettings::Parse(std::string_view json, bool on_opense
 }
 
 bool IndexSettings::Knows(std::string_view name) {
-  return name.starts_with(kAnalysisPrefix) || std::ranges::find(kSettings, name, &Setting::name) != kSettings.end();
+  return name.starts_with(kAnalysisPrefix) ||
+         std::ranges::find(kSettings, name, &KnownSetting::name) != kSettings.end();
 }
 
 Result<IndexSettings> IndexSettings::Updated(std::string_view json) const {

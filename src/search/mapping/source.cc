@@ -17,12 +17,12 @@ using Json = simdjson::dom::element;
 using JsonType = simdjson::dom::element_type;
 
 constexpr std::size_t kNestingMax = 64;
-constexpr std::size_t kKeptBytesMax = std::size_t{1} << 20;
+constexpr std::size_t kKeptSourceBytesMax = std::size_t{1} << 20;
 
 Result<Json> ParseSource(std::string_view source) {
   thread_local simdjson::dom::parser parser;
   thread_local Buffer padded;
-  if (padded.capacity() > kKeptBytesMax) {
+  if (padded.capacity() > kKeptSourceBytesMax) {
     parser = simdjson::dom::parser();
     padded = Buffer();
   }

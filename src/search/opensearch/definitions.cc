@@ -57,7 +57,7 @@ using Parts = std::set<std::pair<std::string, std::string>>;
 
 bool HoldsFields(const Setting& member) { return member.key == "properties" || member.key == "fields"; }
 
-std::string NameOf(const std::string& parent, const Setting& field) {
+std::string FullNameOf(const std::string& parent, const Setting& field) {
   return parent.empty() ? field.key : parent + '.' + field.key;
 }
 
@@ -65,7 +65,7 @@ void AddParts(const Setting& definition, const std::string& name, Parts& parts) 
   for (const Setting& member : definition.children) {
     parts.emplace(name, member.key);
     if (!HoldsFields(member)) continue;
-    for (const Setting& field : member.children) AddParts(field, NameOf(name, field), parts);
+    for (const Setting& field : member.children) AddParts(field, FullNameOf(name, field), parts);
   }
 }
 
@@ -77,7 +77,7 @@ bool Prune(Setting& definition, const std::string& name, const Parts& wanted) {
     if (!HoldsFields(member)) continue;
     std::vector<Setting> kept;
     for (Setting& field : member.children) {
-      if (Prune(field, NameOf(name, field), wanted)) kept.push_back(std::move(field));
+      if (Prune(field, FullNameOf(name, field), wanted)) kept.push_back(std::move(field));
     }
     any = any || !kept.empty();
     member.children = std::move(kept);

@@ -32,7 +32,7 @@ void WriteValue(FieldType type, const SortValue& value, JsonWriter& out) {
   }
 }
 
-void WriteKey(std::span<const Target> targets, std::size_t place, JsonWriter& out) {
+void WriteSortKey(std::span<const Target> targets, std::size_t place, JsonWriter& out) {
   const SortKey& key = targets.front().sort[place];
   std::string_view name = key.kind == Kind::kScore ? "_score"
                           : key.kind == Kind::kId  ? "_id"
@@ -71,7 +71,7 @@ Status WriteSort(const Search& search, JsonWriter& out) {
   const bool by_index = search.targets.size() > 1;
   out.Key("sort").BeginArray();
   if (keys.empty()) out.String("_score");
-  for (std::size_t place = 0; place < keys.size(); ++place) WriteKey(search.targets, place, out);
+  for (std::size_t place = 0; place < keys.size(); ++place) WriteSortKey(search.targets, place, out);
   if (by_index) out.String("_index");
   if (!has_doc) out.String("_seq_no");
   // No two hits of a scan may tie.

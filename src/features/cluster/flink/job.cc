@@ -115,7 +115,7 @@ std::string Literal(std::string_view text) {
   return literal + "'";
 }
 
-std::string Written(std::string_view name) {
+std::string WrittenValue(std::string_view name) {
   return fmt::format("REGEXP_EXTRACT(body, {}, 1)", Literal(ValuePattern(name)));
 }
 
@@ -155,14 +155,14 @@ class Grouping {
   std::set<std::string> groups;
 
  private:
-  std::string TextOf(std::size_t field) { return Name("text_", field, Written(stream_.fields[field].name)); }
+  std::string TextOf(std::size_t field) { return Name("text_", field, WrittenValue(stream_.fields[field].name)); }
 
   std::string NumberOf(std::size_t position) {
     const Field& field = stream_.fields[position];
     if (field.name == stream_.time_field)
       return Name("number_", position,
                   field.type == ValueType::kFloat ? "CAST(micros AS DOUBLE) / 1000000" : "micros / 1000000");
-    const std::string written = Written(field.name);
+    const std::string written = WrittenValue(field.name);
     return Name("number_", position,
                 field.type == ValueType::kBool ? fmt::format("CAST(TRY_CAST({} AS BOOLEAN) AS BIGINT)", written)
                                                : fmt::format("TRY_CAST({} AS {})", written, SqlType(field.type)));
@@ -218,8 +218,8 @@ std::string WriteJob(const cluster::Topics& topics, const Plan& plan, const even
   }
   std::string identity = fmt::format("'row ' || DECODE(headers['{}'], 'UTF-8')", kBatchRowHeader);
   if (!stream.id_field.empty())
-    identity =
-        fmt::format(R"(COALESCE('id ' || NULLIF(REPLACE({}, '"', ''), ''), {}))", Written(stream.id_field), identity);
+    identity = fmt::format(R"(COALESCE('id ' || NULLIF(REPLACE({}, '"', ''), ''), {}))", WrittenValue(stream.id_field),
+                           identity);
   const bool is_timed = !stream.time_field.empty();
   const std::string topic = PartialsTopicOf(topics, plan, stream);
   const auto lines = [](const auto& items) { return fmt::format("{}", fmt::join(items, ",\n  ")); };
@@ -229,7 +229,7 @@ std::string WriteJob(const cluster::Topics& topics, const Plan& plan, const even
       fmt::arg("brokers", Literal(topics.settings.front().second)), fmt::arg("interval", kInterval.count()),
       fmt::arg("id_window", std::chrono::ceil<std::chrono::seconds>(stream.id_window).count()),
       fmt::arg("plain", Literal(PlainEventPattern(stream, layout))), fmt::arg("is_timely", kIsTimely),
-      fmt::arg("time", is_timed ? Written(stream.time_field) : "CAST(NULL AS STRING)"),
+      fmt::arg("time", is_timed ? WrittenValue(stream.time_field) : "CAST(NULL AS STRING)"),
       fmt::arg("micros", is_timed ? kWrittenMicros : kArrivalMicros), fmt::arg("identity", identity),
       fmt::arg("columns", lines(columns)), fmt::arg("values", lines(grouping.values)),
       fmt::arg("statistics", lines(statistics)), fmt::arg("groups", lines(grouping.groups)),
