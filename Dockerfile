@@ -1,4 +1,4 @@
-# UNTESTED: this file has never been built. docs/install.md says how to use it.
+# UNTESTED: this file has never been built. docs/operating.md says how to use it.
 FROM debian:12 AS build
 WORKDIR /manx
 COPY . .

@@ -1,5 +1,5 @@
 # Manx's configuration. Every section is optional: search, experiments and media run with none.
-# `manx check --config FILE` validates it, and a reload (SIGHUP) applies it. The manual's server.md has all sections.
+# `manx check --config FILE` validates it, and a reload (SIGHUP) applies it. The manual's configuration.md has all sections.
 
 # Without keys, Manx listens only on loopback.
 #keys:

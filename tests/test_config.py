@@ -96,8 +96,8 @@ def test_an_unreadable_file_is_named(tmp_path):
 
 
 def test_the_manuals_example_is_valid(tmp_path):
-    example, *_ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/server.md").read_text(), re.DOTALL)
-    done = check(tmp_path, example, env={"BACKEND_KEY": "a", "OPS_KEY": "b"})
+    example, *_ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/configuration.md").read_text(), re.DOTALL)
+    done = check(tmp_path, example, env={"BACKEND_KEY": "a"})
     assert done.returncode == 0, done.stderr
 
 

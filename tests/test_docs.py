@@ -1,9 +1,10 @@
-"""The commands in the README and the manual work as they are written, and their links lead somewhere.
+"""The manual's commands work as they are written, its links lead somewhere, and it leaves out no key or option.
 
 A page's `sh` blocks run in order, in a folder that looks like the checkout, against a server on a free port. So a page
 that has any needs an entry in PAGES, and a block that cannot run here one in SKIPPED.
 """
 
+import json
 import os
 import re
 import shlex
@@ -30,6 +31,15 @@ def first_yaml(page):
     return yaml.safe_load(blocks(page, "yaml")[0])
 
 
+def reply_of(page):
+    """A pattern for the page's first JSON, as the server spells it."""
+    return re.escape(json.dumps(json.loads(blocks(page, "json")[0]), separators=(",", ":")))
+
+
+def write(name, config):
+    return f"echo {shlex.quote(yaml.safe_dump(config))} > {name}"
+
+
 @dataclass(frozen=True)
 class Page:
     """What the page takes for granted. A block's own `manx serve ... &` takes the place of `config`."""
@@ -37,33 +47,47 @@ class Page:
     config: dict | None = None
     before: str = ""  # Commands.
     prints: tuple[str, ...] = ()  # Patterns that the output must have.
-    last_block_first: bool = False  # It loads what the others ask for.
+    after: str = ""  # Commands that show what the page's own have made.
+    now: str | None = None
 
 
 MOVIELENS = yaml.safe_load((ROOT / "examples/movielens/manx.yaml").read_text())
-FEATURES = MOVIELENS | {"views": MOVIELENS["views"] | yaml.safe_load(blocks("features.md", "yaml")[1])["views"]}
+FEATURES = MOVIELENS | {"views": MOVIELENS["views"] | yaml.safe_load(blocks("views.md", "yaml")[1])["views"]}
 SOME_RATINGS = "printf 'userId,movieId,rating,timestamp\\n1,1,4.5,964982703\\n7,2,3,964982704\\n' > ratings.csv\n"
 RATED = SOME_RATINGS + "manx ingest ratings ratings.csv\n"
+PLAYS = yaml.safe_load("""
+streams: {plays: {fields: {postId: int}}}
+views: {post: {stream: plays, key: [postId], features: {plays: {agg: count}}}}
+""")
 PAGES = {
     "README.md": Page(prints=("accepted 100836", r'"items":\[\{"index"')),
     "access.md": Page(prints=(r'"total":\{"value":1.*"total":\{"value":0',)),
-    "backfill.md": Page(
-        before="ln -s ../shared/data/movielens/ratings.csv; printf 'movieId,at\\n1,2001-03-05 18:00\\n' > labels.csv"
-    ),
+    "backfill.md": Page(prints=(re.escape(blocks("backfill.md", "")[0]),)),
     "backup.md": Page(MOVIELENS, RATED),
+    "configuration.md": Page(MOVIELENS, prints=(r'"needs_restart":\[\]',)),
     "events.md": Page(first_yaml("events.md"), SOME_RATINGS, ('"accepted":1', "accepted 2")),
     "experiments.md": Page(prints=(r'"warnings":\[\]', r'"variant":"(\w+)".*"units":\{[^}]*"\1":1')),
-    "features.md": Page(FEATURES, RATED, (r'"values":\[4.5,null\]',)),
+    "feast.md": Page(FEATURES, RATED + "cp examples/movielens/manx.yaml .", (r'"values":\[4.5,null\]',)),
+    "features.md": Page(prints=(r'"values":\[1,2\]', reply_of("features.md"))),
     "feeds.md": Page(
         MOVIELENS | {"feeds": {"home": MOVIELENS["feeds"]["home"] | {"log": "impressions"}}},
-        prints=(r'"items":\[\{"id"', r'"events":\[\{"@time"'),
-        last_block_first=True,
+        before="manx ingest ratings ml-latest-small/ratings.csv",
+        now="2018-09-25",
+        prints=(r'"items":\[\{"id":"4973","score":4\.30', r'"events":\[\{"@time"'),
     ),
     "flags.md": Page(prints=(r'"flags":\["checkout"\]', r'"saved_groups":\["staff"\]')),
-    "media.md": Page(before="cp ../shared/data/media/landscape_1.jpg photo.jpg", prints=('"assembly_ssl_url"',)),
-    "operating.md": Page(FEATURES, RATED, ('"rebuilding"', '"erased":2')),
+    "flink.md": Page(
+        before=write("manx.yaml", first_yaml("flink.md") | PLAYS), after="cat jobs.sql", prints=("INSERT INTO",)
+    ),
+    "grpc.md": Page(),
+    # A run is compared with itself, since two may differ on a busy machine.
+    "load.md": Page(before="ln -s before.json after.json", after="cat before.json", prints=(r'"requests": ?400',)),
+    "media.md": Page(after="ls renditions/small", prints=('"assembly_ssl_url"', r"\nconsole\.webp\n")),
     "ranking.md": Page(
-        MOVIELENS, "head -5000 ../shared/data/movielens/ratings.csv > ratings.csv", ('"inputs":{"movie.ratings_30d"',)
+        MOVIELENS,
+        # Training on all of them is slow.
+        "rm ml-latest-small/ratings.csv; head -5000 ../shared/data/movielens/ratings.csv > ml-latest-small/ratings.csv",
+        ('"inputs":{"movie.ratings_30d"',),
     ),
     "results.md": Page(
         first_yaml("results.md"),
@@ -78,28 +102,26 @@ PAGES = {
     "search-indexes.md": Page(
         before="""curl -X PUT localhost:7700/search/files-1 --json '{"aliases": {"files": {}}}'
         curl localhost:7700/search/files/_doc --json '{"title": "a", "body": "b"}'""",
-        prints=('"result":"created"', '"created":1'),
+        prints=('"created":1',),
     ),
     "search-mappings.md": Page(prints=('"acknowledged":true',)),
+    "search-tools.md": Page(
+        before="curl localhost:7700/search/notes/_doc --json '{}'", prints=("notes: 1 documents? copied and verified",)
+    ),
+    "views.md": Page(FEATURES, RATED, ('"erased":2',)),
 }
 # By page, the start of each block that is not run, and why.
 SKIPPED = {
-    "README.md": {"./run demo": "these set the machine up, and run this test; the demo has its own"},
-    "development.md": {"": "these build, test and measure Manx"},
-    "events.md": {"manx ingest STREAM": "a synopsis"},
-    "exposures.md": {"redis-cli": "it needs GrowthBook's Redis; test_sticky.py imports what it prints"},
-    "feast.md": {"mkdir repo": "Feast is slow to start; test_feast.py exports and applies"},
-    "flink.md": {"manx export flink-sql": "it needs Flink; see ./run test-cluster"},
-    "grpc.md": {"manx serve": "it serves until it is stopped, on a fixed port"},
-    "install.md": {"": "these build, and install as root; the package has its own test"},
-    "load.md": {
-        "manx load http": "it takes ten seconds, and requires a speed",
-        "manx load compare": "it needs two runs; test_load_reports.py compares some",
-        "export MANX_LOAD_KEY": "it needs several machines",
+    "README.md": {
+        "./run demo": "these set the machine up, and run this test; the demo has its own",
+        "curl -O": "it needs the internet; lay_out_checkout() puts the same files in their place",
     },
-    "media.md": {"manx media run": "a synopsis"},
+    "development.md": {"": "these build, test and measure Manx"},
+    "exposures.md": {"redis-cli": "it needs GrowthBook's Redis; test_sticky.py imports what it prints"},
     "media-cluster.md": {"manx serve": "it needs PostgreSQL and S3; see ./run test-cluster"},
-    "search-tools.md": {"manx search": "it needs OpenSearch; see ./run test-cluster"},
+    "operating.md": {"./run package": "it installs as root; the package has its own test"},
+    "load.md": {"export MANX_LOAD_KEY": "it needs several machines"},
+    "search-tools.md": {"manx search tune": "it needs OpenSearch; see ./run test-cluster"},
 }
 
 # Any failure ends the script, and the commands that call a server find this one.
@@ -108,7 +130,7 @@ set -euo pipefail
 curl() { command curl --fail-with-body --no-progress-meter --noproxy '*' "$@"; }
 manx() { case $1 in ingest | backup) "$MANX" "$@" --url "$URL" ;; *) "$MANX" "$@" ;; esac; }
 """
-SERVE = re.compile(r"^\S*manx serve(.*)&\n", re.MULTILINE)
+SERVE = re.compile(r"^manx serve(.*)&\n", re.MULTILINE)
 
 
 def runnable(page):
@@ -119,8 +141,11 @@ def lay_out_checkout(folder: Path, shared_data: Path) -> Path:
     checkout = folder / "manx"
     shutil.copytree(ROOT / "examples", checkout / "examples")
     (folder / "shared").symlink_to(shared_data.parent)
+    shutil.copytree(shared_data / "movielens", checkout / "ml-latest-small", copy_function=os.symlink)
+    (checkout / "ml-latest-small").chmod(0o755)
     (checkout / "build").mkdir()
     (checkout / "build/release").symlink_to(MANX.parent)
+    (checkout / "docs").symlink_to(ROOT / "docs")
     return checkout
 
 
@@ -128,11 +153,11 @@ def lay_out_checkout(folder: Path, shared_data: Path) -> Path:
 def test_a_pages_commands_work(serve, shared_data, tmp_path, name):
     assert name in PAGES, "add the page to PAGES, or its blocks to SKIPPED"
     page, checkout = PAGES[name], lay_out_checkout(tmp_path, shared_data)
-    server = serve(yaml.safe_dump(page.config or {}, sort_keys=False))
+    server = serve(yaml.safe_dump(page.config or {}, sort_keys=False), now=page.now)
 
     def run(script):
         script = re.sub(r"(localhost|127\.0\.0\.1):7700", f"127.0.0.1:{server.port}", script)
-        script = script.replace("./run build\n", "").replace("build/release/manx ", "manx ")
+        script = re.sub("http://other:7700", lambda _: serve().url, script).replace("./run build\n", "")
         done = subprocess.run(
             ["bash", "-c", PRELUDE + script.replace(".cache/venv/bin/python", sys.executable)],
             capture_output=True,
@@ -146,21 +171,22 @@ def test_a_pages_commands_work(serve, shared_data, tmp_path, name):
 
     run(page.before)
     printed = ""
-    *others, last = runnable(name)
-    for block in [last, *others] if page.last_block_first else [*others, last]:
+    for block in [*runnable(name), page.after]:
         first, *rest = SERVE.split(block)
         printed += run(first)
         for arguments, script in zip(rest[::2], rest[1::2], strict=True):
-            words = shlex.split(arguments)
+            # The harness chooses the folder and the ports.
+            words = shlex.split(re.sub(r"--data \S+", "", arguments).replace(":6566", ":0"))
             server = serve(arguments=[str(checkout / word) if word.endswith(".yaml") else word for word in words])
             printed += run(script)
     for pattern in page.prints:
         assert re.search(pattern, printed, re.DOTALL), f"{pattern} is not in {printed[-3000:]}"
 
 
-def test_every_skipped_block_exists():
-    for page in SKIPPED.keys() & TEXTS.keys():
-        for start in SKIPPED[page]:
+def test_every_listed_page_and_block_exists():
+    assert PAGES.keys() == {name for name in TEXTS if runnable(name)}
+    for page, starts in SKIPPED.items():
+        for start in starts:
             assert any(block.startswith(start) for block in blocks(page, "sh")), f"{page}: {start}"
 
 
@@ -170,13 +196,19 @@ def anchors(file):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def links(page):
+    """Each relative link, as the file and the anchor that it names."""
+    source = ROOT / page if page == "README.md" else ROOT / "docs" / page
+    for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", FENCE.sub("", TEXTS[page]))):
+        path, _, anchor = unquote(link).partition("#")
+        yield source.parent / path if path else source, anchor
+
+
 def test_links_lead_to_files_and_headings():
-    broken = []
-    for page, text in TEXTS.items():
-        source = ROOT / page if page == "README.md" else ROOT / "docs" / page
-        for link in re.findall(r"\]\((?!\w+:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", FENCE.sub("", text))):
-            path, _, anchor = unquote(link).partition("#")
-            target = source.parent / path if path else source
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page}: {link}")
+    broken = [
+        f"{page}: {target.name}#{anchor}"
+        for page in TEXTS
+        for target, anchor in links(page)
+        if not target.exists() or (anchor and anchor not in anchors(target))
+    ]
     assert broken == []
