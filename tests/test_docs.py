@@ -17,7 +17,8 @@ from urllib.parse import unquote
 
 import pytest
 import yaml
-from harness import MANX, PATIENCE_SECONDS, ROOT
+from certificates import Certificate
+from harness import MANX, PATIENCE_SECONDS, ROOT, run_manx
 
 TEXTS = {file.name: file.read_text() for file in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]}
 FENCE = re.compile(r"^ *```(\w*)\n(.*?)^ *```", re.DOTALL | re.MULTILINE)
@@ -212,3 +213,63 @@ def test_links_lead_to_files_and_headings():
         if not target.exists() or (anchor and anchor not in anchors(target))
     ]
     assert broken == []
+
+
+def test_the_readme_leads_to_every_page():
+    assert TEXTS.keys() - {target.name for target, _ in links("README.md")} == {"README.md"}
+
+
+def test_the_pages_that_code_names_exist():
+    files = [ROOT / "Dockerfile", *(file for top in ("src", "deploy", "examples") for file in (ROOT / top).rglob("*"))]
+    texts = (file.read_text(errors="replace") for file in files if file.is_file())
+    assert {page for text in texts for page in re.findall(r"\bdocs/([\w-]+\.md)", text)} - TEXTS.keys() == set()
+
+
+def commands(*words):
+    """Each command that has options or no subcommands, with the options that its --help lists."""
+    own, _, below = run_manx(*words, "--help").stdout.partition("Subcommands:")
+    options = set(re.findall(r"^  (--[\w-]+)", own, re.MULTILINE))
+    if words and (options or not below):
+        yield " ".join(words), options
+    for name in re.findall(r"^  (\w\S*)", below, re.MULTILINE):
+        yield from commands(*words, name)
+
+
+def test_the_table_of_commands_is_that_of_help():
+    table = TEXTS["configuration.md"].split("## Commands")[1].split("###")[0]
+    rows = re.findall(r"^\| \[?`([a-z -]+)`.*\|(.*)\|$", table, re.MULTILINE)
+    assert {name: set(re.findall(r"--[\w-]+", options)) for name, options in rows} == dict(commands())
+
+
+def test_every_key_of_the_configuration_is_on_its_page_or_one_link_away():
+    pages = {"configuration.md", *(target.name for target, _ in links("configuration.md"))}
+    spelled = " ".join(
+        code for page in pages for code in [*blocks(page, "yaml"), *re.findall(r"`(.*?)`", FENCE.sub("", TEXTS[page]))]
+    )
+    sources = [file for file in (ROOT / "src").rglob("*.cc") if not file.name.endswith("_test.cc")]
+    lists = [found for file in sources for found in re.findall(r"AllowKeys\(\s*\{(.*?)\}", file.read_text(), re.DOTALL)]
+    keys = set(re.findall(r'"(\w+)"', " ".join(lists)))
+    assert len(keys) > 100
+    assert keys - set(re.findall(r"\w+", spelled)) == set()
+
+
+@pytest.mark.parametrize(
+    "page",
+    [
+        *("access.md", "cluster.md", "events.md", "experiments.md", "exposures.md", "kafka.md", "media.md"),
+        *("media-cluster.md", "monitoring.md", "operating.md", "postgres.md", "results.md", "search-opensearch.md"),
+    ],
+)
+def test_a_pages_first_configuration_is_valid(tmp_path, page):
+    example = blocks(page, "yaml")[0]
+    certificate = Certificate(tmp_path)
+    certificate.file.rename(tmp_path / "fullchain.pem")
+    certificate.key.rename(tmp_path / "privkey.pem")
+    for name in re.findall(r"\w+\.key", example):
+        (tmp_path / name).write_text(name)
+    (tmp_path / "manx.yaml").write_text(example + ("streams: {likes: {}}" if page == "kafka.md" else ""))
+    secrets = dict.fromkeys(re.findall(r"\$\{(\w+)\}", example), "0123456789abcdef0123456789abcdef")
+    secrets |= {"DATABASE_URL": "postgresql://localhost/manx", "SDK_APP_KEY": "MDEyMzQ1Njc4OWFiY2RlZg=="}
+    secrets |= {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+    done = run_manx("check", "--config", tmp_path / "manx.yaml", env=secrets)
+    assert done.returncode == 0, done.stderr
