@@ -231,4 +231,4 @@ def test_prometheus_reads_the_metrics(serve):
     assert value("manx_http_requests_total", route="none", status="404") == 1
     assert value("manx_http_request_duration_seconds_bucket", route="/admin/clock", le="+Inf") == 3
     assert value("manx_pool_queued", pool="work") == 0
-    assert value("process_resident_memory_bytes") > 1e6
+    assert value("process_resident_memory_bytes") > value("process_anonymous_memory_bytes") > 1e6

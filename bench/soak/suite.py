@@ -88,9 +88,9 @@ def _soak(server: Server, seconds: int) -> tuple[Report, list[Result]]:
     failed = f"{report['errors']} of {report['requests']:,}"
     results.append(Result("Failed requests", failed, error=str(report["error_causes"]) if report["errors"] else ""))
     growth = "; ".join(warning for warning in report["warnings"] if warning.startswith("steady growth"))
-    resident = [value / 2**20 for _, value in report["metrics"]["process_resident_memory_bytes"]["samples"]]
+    resident = [value / 2**20 for _, value in report["metrics"]["process_anonymous_memory_bytes"]["samples"]]
     memory = ", ".join(f"{resident[(len(resident) - 1) * quarter // 4]:.0f}" for quarter in range(5))
-    return report, [*results, Result("Resident memory, at each quarter", f"{memory} MiB", error=growth)]
+    return report, [*results, Result("Anonymous memory, at each quarter", f"{memory} MiB", error=growth)]
 
 
 def _capacity(server: Server) -> float:
@@ -129,7 +129,7 @@ def _overload(server: Server, capacity: float, seconds: int, soak: Report) -> tu
 
 
 def _measure(data: Path, options: argparse.Namespace) -> list[Result]:
-    start = partial(servers.manx, data, json.dumps(traffic.config()), None)
+    start = partial(servers.manx, data, json.dumps(traffic.config(short_windows=True)), None)
     cores = sorted(os.sched_getaffinity(0))
     if len(cores) < 2:
         raise BenchError("the soak needs two cores")

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import string
 from pathlib import Path
 from typing import Any
@@ -25,9 +26,12 @@ RATES = {"decision": 2000, "rank": 200, "search": 200, "ingest": 20, "index": 10
 RATE = sum(RATES.values())
 
 
-def config() -> dict[str, Any]:
-    """The view `kind` counts every event."""
-    settings = dict(json.loads(features.config()))
+def config(short_windows: bool = False) -> dict[str, Any]:
+    """The view `kind` counts every event. Entities gain tiles until their windows are full, which short ones soon are."""
+    text = features.config()
+    for minutes, window in enumerate(features.WINDOWS if short_windows else [], start=1):
+        text = re.sub(rf'(?<=["_]){window}\b', f"{minutes}m", text)
+    settings = dict(json.loads(text))
     del settings["streams"]["activity"]["time"]
     counts = {"events": {"agg": "count", "windows": ["all"]}}
     settings["views"]["kind"] = {"stream": "activity", "key": ["kind"], "features": counts}

@@ -84,9 +84,12 @@ std::string RenderProcess(Time started) {
       static_cast<double>(cpu.tv_sec) + static_cast<double>(cpu.tv_nsec) / 1e9);
   double virtual_pages = 0;
   double resident_pages = 0;
-  std::ifstream("/proc/self/statm") >> virtual_pages >> resident_pages;
+  double file_pages = 0;
+  std::ifstream("/proc/self/statm") >> virtual_pages >> resident_pages >> file_pages;
   const auto page_bytes = static_cast<double>(sysconf(_SC_PAGESIZE));
   add("process_resident_memory_bytes", "gauge", "Resident memory.", resident_pages * page_bytes);
+  add("process_anonymous_memory_bytes", "gauge", "Resident memory less mapped files, which the kernel may evict.",
+      (resident_pages - file_pages) * page_bytes);
   add("process_virtual_memory_bytes", "gauge", "Virtual memory.", virtual_pages * page_bytes);
   add("process_open_fds", "gauge", "Open file descriptors.", OpenFiles());
   rlimit files{};
