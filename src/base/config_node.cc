@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <optional>
 #include <system_error>
 
 #include "base/config_tree.h"
+#include "base/number.h"
 #include "base/text.h"
 
 namespace manx {
@@ -34,11 +34,7 @@ constexpr std::array<std::pair<std::string_view, double>, 10> kByteUnits{{{"", 1
 template <typename T>
 std::optional<T> ReadYamlNumber(std::string text) {
   std::erase(text, '_');
-  T number{};
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data() + (text.starts_with('+') ? 1 : 0), end, number);
-  if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
-  return number;
+  return ParseNumber<T>(std::string_view(text).substr(text.starts_with('+') ? 1 : 0));
 }
 
 std::string_view Describe(Kind kind) {

@@ -1,10 +1,10 @@
 #include "base/key_column.h"
 
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <string>
 
+#include "base/number.h"
 #include "base/text.h"
 
 namespace manx {
@@ -20,14 +20,6 @@ Status CheckPresent(const Column& sent, std::size_t row) {
   if (bytes == 0) return InvalidArgument("is empty");
   if (bytes > kKeyBytesMax) return InvalidArgument("has {} bytes; the limit is {}", bytes, kKeyBytesMax);
   return {};
-}
-
-template <typename Number>
-std::optional<Number> ReadNumber(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 std::optional<std::int64_t> AsInt(const Column& sent, std::size_t row) {
@@ -56,7 +48,7 @@ std::optional<double> AsFloat(const Column& sent, std::size_t row) {
     const double number = sent.Number(row);
     return std::abs(number) < kExactDoubleEnd ? std::optional(number) : std::nullopt;
   }
-  const auto number = ReadNumber<double>(sent.Text(row));
+  const auto number = ParseNumber<double>(sent.Text(row));
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
@@ -125,7 +117,7 @@ Column ConvertKeysThatFit(const Column& sent, ValueType type, std::vector<std::s
 
 std::optional<std::int64_t> IntOfKey(std::string_view text) {
   if (text.ends_with(".0")) text.remove_suffix(2);
-  return ReadNumber<std::int64_t>(text);
+  return ParseNumber<std::int64_t>(text);
 }
 
 }  // namespace manx

@@ -5,6 +5,7 @@
 
 #include "base/check.h"
 #include "base/clock.h"
+#include "base/published.h"
 #include "base/text.h"
 #include "net/base64.h"
 #include "net/jwt.h"
@@ -86,11 +87,11 @@ struct Gate::Credentials {
 struct Gate::Shared {
   void Set(Credentials newer) {
     const auto made = std::make_shared<const Credentials>(std::move(newer));
-    current = made;
+    current.Set(made);
     address = made.get();
   }
 
-  std::atomic<std::shared_ptr<const Credentials>> current;
+  Published<Credentials> current;
   std::atomic<const Credentials*> address;  // To load this writes nothing that the loops share.
 };
 
@@ -98,7 +99,7 @@ Gate::Gate() : shared_(std::make_shared<Shared>()) { shared_->Set({}); }
 
 const Gate::Credentials& Gate::credentials() const {
   thread_local std::shared_ptr<const Credentials> held;
-  if (held.get() != shared_->address) held = shared_->current;
+  if (held.get() != shared_->address) held = shared_->current.Get();
   return *held;
 }
 

@@ -8,10 +8,10 @@
 
 #include <array>
 #include <cerrno>
-#include <charconv>
 #include <system_error>
 
 #include "base/logging.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "net/syntax.h"
 
@@ -59,13 +59,12 @@ Result<Resolved> ResolveListening(const Address& address, bool loopback_only) {
 
 Result<Address> Address::Parse(std::string_view text) {
   const auto [host, port] = SplitAuthority(text);
-  Address address{host.empty() ? "0.0.0.0" : std::string(host)};
-  const auto read = std::from_chars(port.data(), port.data() + port.size(), address.port);
+  const auto number = ParseNumber<std::uint16_t>(port);
   const bool lacks_brackets = host.find(':') != std::string_view::npos && !text.starts_with('[');
-  if (read.ec != std::errc() || read.ptr != port.data() + port.size() || lacks_brackets) {
+  if (!number || lacks_brackets) {
     return InvalidArgument("{} is not an address; write HOST:PORT, as in 127.0.0.1:7700 or [::1]:7700", Quote(text));
   }
-  return address;
+  return Address{host.empty() ? "0.0.0.0" : std::string(host), *number};
 }
 
 std::string Address::Text() const {

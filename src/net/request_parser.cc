@@ -133,7 +133,7 @@ void RequestParser::Begin(Request& request) { state_->message.emplace(request); 
 
 OrRefusal<std::optional<Framing>> RequestParser::ParseHead(std::string_view input) {
   Message& message = *state_->message;
-  if (input.starts_with('\x16')) return Malformed("this looks like TLS, and Manx speaks plain HTTP; use http://");
+  if (input.starts_with('\x16')) return Malformed("this looks like TLS; use http://, or give the server `tls`");
   const std::string_view allowed = input.substr(0, header_bytes_max_);
   for (std::size_t end = 0; (end = allowed.find('\n', message.checked_bytes)) != std::string_view::npos;) {
     const std::string_view line = allowed.substr(message.checked_bytes, end + 1 - message.checked_bytes);

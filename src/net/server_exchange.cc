@@ -15,9 +15,6 @@ namespace {
 
 // Below one packet, compression saves no time.
 constexpr std::size_t kCompressedBytesMin = 1400;
-// zlib handles these in about a third of a millisecond. Anything larger leaves the loop.
-constexpr std::size_t kInlineGzipBytesMax = std::size_t{16} << 10;
-constexpr std::size_t kInlineUnpackedBytesMax = std::size_t{96} << 10;
 // A smaller reply is never refused: it may acknowledge a write, and connections_max bounds their sum.
 constexpr std::size_t kUncountedReplyBytesMax = std::size_t{64} << 10;
 

@@ -4,11 +4,12 @@
 #include <openssl/ssl.h>
 #include <sys/socket.h>
 
-#include <atomic>
 #include <cstdlib>
 #include <ctime>
 #include <new>
 #include <system_error>
+
+#include "base/published.h"
 
 namespace manx::net {
 namespace {
@@ -56,7 +57,10 @@ const char* ExtraAuthorities() {
 }
 
 struct TlsIdentity::Shared {
-  std::atomic<std::shared_ptr<SSL_CTX>> context;
+  // OpenSSL counts a context's users itself, so none of its calls takes a constant one.
+  [[nodiscard]] std::shared_ptr<SSL_CTX> Context() const { return std::const_pointer_cast<SSL_CTX>(context.Get()); }
+
+  Published<SSL_CTX> context;
 };
 
 Result<std::optional<TlsIdentity>> TlsIdentity::Load(const ConfigNode& section) {
@@ -89,20 +93,20 @@ Result<std::optional<TlsIdentity>> TlsIdentity::Load(const ConfigNode& section) 
   }
   TlsIdentity identity;
   identity.shared_ = std::make_shared<Shared>();
-  identity.shared_->context = owned;
+  identity.shared_->context.Set(owned);
   return identity;
 }
 
-void TlsIdentity::Take(const TlsIdentity& newer) { shared_->context = newer.shared_->context.load(); }
+void TlsIdentity::Take(const TlsIdentity& newer) { shared_->context.Set(newer.shared_->Context()); }
 
 Time TlsIdentity::expiry() const {
   std::tm parts{};
-  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(shared_->context.load().get())), &parts);
+  ASN1_TIME_to_tm(X509_get0_notAfter(SSL_CTX_get0_certificate(shared_->Context().get())), &parts);
   return Time(std::chrono::seconds(timegm(&parts)));
 }
 
 TlsSession::TlsSession(const TlsIdentity& identity, Protocol protocol, int descriptor)
-    : ssl_(SSL_new(identity.shared_->context.load().get()), SSL_free) {
+    : ssl_(SSL_new(identity.shared_->Context().get()), SSL_free) {
   if (!ssl_ || SSL_set_fd(ssl_.get(), descriptor) != 1) throw std::bad_alloc();
   SSL_set_app_data(ssl_.get(), const_cast<char*>(protocol == Protocol::kHttp2 ? "\2h2" : "\10http/1.1"));
   SSL_set_accept_state(ssl_.get());

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cstdint>
+
+#include "base/number.h"
 
 namespace manx::net::grpc {
 namespace {
@@ -72,11 +73,9 @@ std::optional<std::chrono::nanoseconds> ParseTimeout(std::string_view text) {
   constexpr std::uint64_t kNanosMax = std::chrono::nanoseconds(std::chrono::years(1)).count();
   const std::size_t unit = text.empty() ? std::string_view::npos : kUnits.find(text.back());
   if (unit == std::string_view::npos) return std::nullopt;
-  std::uint64_t count = 0;
-  text.remove_suffix(1);
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return std::chrono::nanoseconds(std::min(count, kNanosMax / kUnitNanos[unit]) * kUnitNanos[unit]);
+  const auto count = ParseNumber<std::uint64_t>(text.substr(0, text.size() - 1));
+  if (!count) return std::nullopt;
+  return std::chrono::nanoseconds(std::min(*count, kNanosMax / kUnitNanos[unit]) * kUnitNanos[unit]);
 }
 
 }  // namespace manx::net::grpc

@@ -12,9 +12,6 @@
 namespace manx::net::grpc {
 namespace {
 
-// zlib handles these in about a third of a millisecond. Anything larger leaves the loop.
-constexpr std::size_t kInlineGzipBytesMax = std::size_t{16} << 10;
-constexpr std::size_t kInlineUnpackedBytesMax = std::size_t{96} << 10;
 // Health is answered whatever the budget. This is far less than over HTTP, as a connection has many calls.
 constexpr std::size_t kUncountedReplyBytesMax = 256;
 constexpr std::size_t kReplyBytesMax = std::numeric_limits<int>::max();
