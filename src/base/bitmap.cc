@@ -7,8 +7,8 @@
 namespace manx {
 namespace {
 
-// x86-64's baseline has no instruction to count bits.
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
+// x86-64's baseline has no instruction to count bits. A clone is chosen before a sanitizer has started.
+#if defined(__x86_64__) && !defined(MANX_SANITIZED)
 __attribute__((target_clones("popcnt", "default")))
 #endif
 std::uint32_t

@@ -21,6 +21,13 @@
 namespace manx::media::encoder {
 namespace {
 
+// A sanitizer maps terabytes.
+#ifdef MANX_SANITIZED
+constexpr bool kSanitized = true;
+#else
+constexpr bool kSanitized = false;
+#endif
+
 void Limit(int resource, std::uint64_t most) {
   rlimit limit{};
   getrlimit(resource, &limit);
@@ -91,7 +98,7 @@ void LowerPriority() {
 
 void EnterSandbox(const std::filesystem::path& folder, std::uint64_t memory_bytes, std::uint64_t file_bytes) {
   std::ofstream("/proc/self/oom_score_adj") << 1000;
-  Limit(RLIMIT_DATA, memory_bytes);
+  if (!kSanitized) Limit(RLIMIT_DATA, memory_bytes);
   Limit(RLIMIT_FSIZE, file_bytes);
   Limit(RLIMIT_CORE, 0);
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
