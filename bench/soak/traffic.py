@@ -27,7 +27,7 @@ RATE = sum(RATES.values())
 
 
 def config(short_windows: bool = False) -> dict[str, Any]:
-    """The view `kind` counts every event. Entities gain tiles until their windows are full, which short ones soon are."""
+    """The view `kind` counts every event. Entities gain tiles until their windows fill, as short ones soon do."""
     text = features.config()
     for minutes, window in enumerate(features.WINDOWS if short_windows else [], start=1):
         text = re.sub(rf'(?<=["_]){window}\b', f"{minutes}m", text)
