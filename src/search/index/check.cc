@@ -2,18 +2,24 @@
 
 #include "search/index/local_catalog.h"
 #include "search/index/stored_forms.h"
-#include "search/segment/segment.h"
+#include "search/segment/verify.h"
 #include "storage/checked_file.h"
 
 namespace manx::search {
 namespace {
 
+Status CheckSegment(const storage::Path& path) {
+  MANX_ASSIGN(const auto file, storage::MapMachineFile(path));
+  MANX_TRY(VerifyChecksum(*file, path.string()));
+  return VerifyStructure(file->bytes(), path.string());
+}
+
 void CheckIndex(storage::FileSystem& files, const storage::Path& folder, std::vector<Error>& errors) {
   const auto point = storage::ReadChecked(files, folder / "commit").and_then(CommitPoint::Decode);
   if (!point) return errors.push_back(point.error());
   for (const auto& [number, live] : point->segments) {
-    const auto segment = Segment::Open(folder / fmt::format("{:010}.segment", number), storage::MapMachineFile);
-    if (!segment) errors.push_back(segment.error());
+    const Status sound = CheckSegment(folder / fmt::format("{:010}.segment", number));
+    if (!sound) errors.push_back(sound.error());
   }
   const auto log = storage::ListSegments(files, folder / "log").value_or(std::vector<storage::Sequence>());
   if (log.empty() || log.front() > point->log_position)

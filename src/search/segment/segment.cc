@@ -5,49 +5,11 @@
 
 #include "base/bytes.h"
 #include "search/segment/format.h"
-#include "search/segment/output.h"
 #include "search/segment/posting_cursor.h"
 #include "search/segment/source_store.h"
+#include "search/segment/verify.h"
 
 namespace manx::search {
-namespace {
-
-constexpr std::size_t kHeaderBytes = kSegmentMagic.size() + sizeof kSegmentVersion;
-constexpr std::size_t kTrailerBytes = sizeof(SegmentFooter) + sizeof(std::uint64_t);
-
-Failure Damaged(std::string_view name, std::string_view cause) {
-  return Fail(ErrorCode::kCorrupt, "{} is damaged: {}", name, cause);
-}
-
-// Lets go of what it has read, so that only what queries need becomes resident.
-std::uint64_t ChecksumOf(const storage::MappedFile& file, std::string_view bytes) {
-  constexpr std::size_t kStepBytes = 16 * kChecksumChunkBytes;
-  std::uint64_t checksum = 0;
-  for (std::size_t offset = 0; offset < bytes.size(); offset += kStepBytes) {
-    const std::string_view part = bytes.substr(offset, kStepBytes);
-    checksum = ExtendChecksum(checksum, part);
-    file.Release(part);
-  }
-  return checksum;
-}
-
-Status Verify(const storage::MappedFile& file, std::string_view name) {
-  const std::string_view bytes = file.bytes();
-  if (bytes.size() < kHeaderBytes + kTrailerBytes) return Damaged(name, "it is too short for a segment");
-  if (!bytes.starts_with(kSegmentMagic)) return Damaged(name, "it does not start as a segment does");
-  const std::string_view content = bytes.substr(0, bytes.size() - sizeof(std::uint64_t));
-  if (ChecksumOf(file, content) != LoadBytes<std::uint64_t>(bytes.data() + content.size())) {
-    return Damaged(name, "its checksum does not match");
-  }
-  const auto version = LoadBytes<std::uint64_t>(bytes.data() + kSegmentMagic.size());
-  if (version != kSegmentVersion) {
-    return Fail(ErrorCode::kCorrupt, "{} has segment format {}, and this program reads format {}", name, version,
-                kSegmentVersion);
-  }
-  return {};
-}
-
-}  // namespace
 
 Segment::Segment() = default;
 Segment::~Segment() = default;
@@ -63,12 +25,12 @@ Result<std::shared_ptr<const Segment>> Segment::FromBytes(Buffer bytes, std::str
 
 Result<std::shared_ptr<const Segment>> Segment::Load(std::unique_ptr<const storage::MappedFile> file,
                                                      std::string name) {
-  MANX_TRY(Verify(*file, name));
+  MANX_TRY(VerifyChecksum(*file, name));
   const std::string_view bytes = file->bytes();
-  const std::size_t footer_offset = bytes.size() - kTrailerBytes;
+  const std::size_t footer_offset = bytes.size() - sizeof(SegmentFooter) - sizeof(std::uint64_t);
   const auto footer = LoadBytes<SegmentFooter>(bytes.data() + footer_offset);
   if (footer.field_count < kBuiltInFieldCount || footer.field_count > footer_offset / sizeof(FieldRecord)) {
-    return Damaged(name, "its list of fields does not fit");
+    return Fail(ErrorCode::kCorrupt, "{} is damaged: its list of fields does not fit", name);
   }
   const auto field_at = [&](std::uint32_t index) {
     const char* record = bytes.data() + footer_offset - (footer.field_count - index) * sizeof(FieldRecord);

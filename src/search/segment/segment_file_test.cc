@@ -4,6 +4,7 @@
 #include "search/segment/output.h"
 #include "search/segment/source_store.h"
 #include "search/segment/test_documents.h"
+#include "search/segment/verify.h"
 #include "storage/faulty_file_system.h"
 
 namespace manx::search {
@@ -30,6 +31,20 @@ TEST(SegmentFile, EveryChangedBitAndEveryTruncationIsNoticed) {
     bytes[offset] = original;
   }
   EXPECT_TRUE(IsRefusedAsDamaged(bytes + '\0'));
+}
+
+TEST(SegmentFile, TheStructureOfAFileWithAWrongOffsetIsRefused) {
+  const Buffer sound = BuilderOf(DocumentMaker(1).Make(5)).ToBytes();
+  const std::size_t footer = sound.size() - sizeof(std::uint64_t) - sizeof(SegmentFooter);
+  const std::size_t ids = footer - LoadBytes<SegmentFooter>(sound.data() + footer).field_count * sizeof(FieldRecord);
+  for (const std::size_t place :
+       {footer + offsetof(SegmentFooter, sources.frames.blocks), footer + offsetof(SegmentFooter, sources.groups),
+        ids + offsetof(FieldRecord, postings), ids + offsetof(FieldRecord, terms), ids + offsetof(FieldRecord, present),
+        ids + offsetof(FieldRecord, term_index), ids + offsetof(FieldRecord, values.data)}) {
+    Buffer bytes(sound.view());
+    bytes.data()[place + 3] = 1;
+    EXPECT_THAT(MessageOf(VerifyStructure(bytes.view(), "7.segment")), HasSubstr("7.segment is damaged")) << place;
+  }
 }
 
 TEST(SegmentFile, AnotherFormatIsNamed) {
@@ -103,6 +118,7 @@ TEST(SegmentFile, SourcesThatTeachADictionaryNothingComeBack) {
     std::vector<PlainDocument> documents(count, {.source = common});
     documents.push_back({.source = last});
     const auto segment = SegmentOf(documents);
+    Must(VerifyStructure(segment->file().bytes(), "built"));
     for (DocId doc = 0; doc < documents.size(); ++doc) {
       Buffer source;
       Must(segment->AppendSource(doc, source));
@@ -139,6 +155,7 @@ TEST(SegmentFile, MergesCopyLargeGroupsOfSourcesAndCompressTheRestAnew) {
     Must(files.CreateFolder("/index"));
     const DocMap map = Must(MergeSegments(inputs, files, "/index/7", false));
     const auto merged = Must(Segment::Open("/index/7", storage::CopyingMapper(files)));
+    Must(VerifyStructure(merged->file().bytes(), "merged"));
     for (std::size_t input = 0; input < inputs.size(); ++input) {
       for (DocId doc = 0; doc < contents[input].size(); ++doc) {
         if (map.Map(input, doc) == kNoMoreDocs) continue;

@@ -5,6 +5,7 @@
 #include "search/segment/merge.h"
 #include "search/segment/posting_cursor.h"
 #include "search/segment/test_documents.h"
+#include "search/segment/verify.h"
 #include "storage/faulty_file_system.h"
 
 namespace manx::search {
@@ -288,6 +289,7 @@ TEST(SegmentModel, HoldsWhatWasAdded) {
     const auto segment = Must(Segment::Open(file, storage::MapMachineFile));
     Must(storage::MachineFiles().Remove(file));
     EXPECT_TRUE(segment->file().bytes() == builder.ToBytes().view());
+    Must(VerifyStructure(segment->file().bytes(), "built"));
     Checker(*segment, documents, maker).CheckAll();
   }
 }
@@ -329,6 +331,7 @@ TEST(SegmentModel, MergesKeepTheLiveDocumentsInOrder) {
       files.Restore();
       segments = {Must(Segment::Open("/index/merged", storage::CopyingMapper(files)))};
       contents = {kept};
+      Must(VerifyStructure(segments.front()->file().bytes(), "merged"));
       Checker(*segments.front(), kept, maker).CheckAll();
       // Small segments' sources are compressed anew, so nothing tells the result from a segment built in one go.
       EXPECT_TRUE(segments.front()->file().bytes() == BuilderOf(kept).ToBytes().view());
