@@ -44,6 +44,7 @@ add_dependencies(manx manx-encoder)
 
 include(cmake/package.cmake)
 add_subdirectory(bench EXCLUDE_FROM_ALL)
+add_subdirectory(tests/fuzz EXCLUDE_FROM_ALL)
 
 # For tests/test_faults.py.
 add_library(faulty_disk MODULE EXCLUDE_FROM_ALL tests/faulty_disk.cc)

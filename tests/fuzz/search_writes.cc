@@ -1,0 +1,34 @@
+// Requests to an empty service, as SearchNode::Ask() takes them, with a line of "---" between them: settings,
+// analyzers, mappings, documents, and reads of those. After a restart the mappings and the documents must be the same.
+#include "fuzz/search_node.h"
+#include "fuzz/support.h"
+
+namespace manx::fuzz {
+namespace {
+
+std::string SpellIndexes(SearchNode& node) {
+  node.Ask("POST /_refresh");
+  return fmt::format("{}\n{}", node.Ask("GET /_mapping").body.view(),
+                     node.Ask("GET /_search?size=1000&sort=_id&filter_path=hits.hits").body.view());
+}
+
+}  // namespace
+
+bool FuzzSearchWrites(std::string_view input) {
+  // Such a write rightly waits for as long as the index's refresh_interval says.
+  if (input.find("wait_for") != std::string_view::npos) return false;
+  storage::FaultyFileSystem files;
+  std::optional<SearchNode> node(files);
+  bool parsed = true;
+  constexpr std::string_view kSeparator = "---\n";
+  for (std::size_t start = 0; start < input.size();) {
+    const std::string_view request = input.substr(start, input.find(kSeparator, start) - start);
+    parsed &= node->Ask(request).status < 300;
+    start += request.size() + kSeparator.size();
+  }
+  const std::string before = SpellIndexes(*node);
+  ExpectSame(before, SpellIndexes(node.emplace(files)));
+  return parsed;
+}
+
+}  // namespace manx::fuzz
