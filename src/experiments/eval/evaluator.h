@@ -11,6 +11,7 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <memory_resource>
 #include <optional>
@@ -117,7 +118,7 @@ class Evaluator {
     std::string_view attribute;
     std::string value;
     std::shared_ptr<const StickyDocument> stored;
-    StickyDocument made;
+    std::map<std::string_view, std::string_view> made;  // The views point into the snapshot.
     bool loaded = false;
   };
   struct Frame;

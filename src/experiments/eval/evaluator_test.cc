@@ -123,13 +123,35 @@ TEST(Evaluator, AColdStickyUnitIsNotBucketedAfresh) {
       {"variations": ["old", "new"], "weights": [0, 1], "meta": [{"key": "a"}, {"key": "b"}]}]}}})"));
   const Value user = Parsed(R"({"id": 7})");
   StickyInMemory sticky;
-  sticky.Assign("id", "7", "f__0", "a");
+  sticky.Assign("id", "7", {{"f__0", "a"}});
 
   Evaluator on_loop(*snapshot, {.attributes = &user}, &sticky, Blocking::kNever);
   EXPECT_EQ(MessageOf(on_loop.Evaluate("f")), "cold");
   on_loop.SaveAssignments();
   Evaluator on_pool(*snapshot, {.attributes = &user}, &sticky, Blocking::kAllowed);
   EXPECT_EQ(Must(on_pool.Evaluate("f")).json, R"("old")");
+}
+
+TEST(Evaluator, TheWorkOfStickyExperimentsGrowsWithTheirNumberAlone) {
+  constexpr std::size_t kFlags = 16'000;  // A pass over the assignments for each would spend the budget.
+  std::string features;
+  for (std::size_t i = 0; i < kFlags; ++i) {
+    features +=
+        fmt::format(R"({}"f{}": {{"rules": [{{"variations": [0, 1], "meta": [{{"key": "a"}}, {{"key": "b"}}]}}]}})",
+                    i == 0 ? "" : ",", i);
+  }
+  const auto snapshot = SnapshotOf(Parsed(R"({"features": {)" + features + "}}"));
+  const Value user = Parsed(R"({"id": 7})");
+  StickyInMemory sticky;
+  for (const bool returns : {false, true}) {
+    Evaluator evaluator(*snapshot, {.attributes = &user}, &sticky, Blocking::kAllowed);
+    for (const Flag& flag : snapshot->flags()) {
+      const Decision decision = Must(evaluator.Evaluate(flag));
+      ASSERT_EQ(decision.assignment.value_or(Assignment()).sticky_bucket_used, returns);
+    }
+    evaluator.SaveAssignments();
+    EXPECT_EQ(sticky.documents["id||7"].size(), kFlags);
+  }
 }
 
 }  // namespace

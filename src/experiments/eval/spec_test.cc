@@ -139,7 +139,8 @@ TEST_F(Spec, StickyBuckets) {
   Each("stickyBucket", 9, [](const Value::Array& one) {
     const auto store = [](const Value& document, StickyInMemory& sticky) {
       for (const auto& [key, variation] : document["assignments"].object()) {
-        sticky.Assign(document["attributeName"].string(), document["attributeValue"].string(), key, variation.string());
+        sticky.Assign(document["attributeName"].string(), document["attributeValue"].string(),
+                      {{key, variation.string()}});
       }
     };
     StickyInMemory sticky;

@@ -36,9 +36,9 @@ class StickyInMemory final : public StickyAssignments {
     return std::make_shared<const StickyDocument>(found->second.begin(), found->second.end());
   }
 
-  void Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
-              std::string_view variation) override {
-    documents[fmt::format("{}||{}", attribute, value)][std::string(experiment_and_version)] = variation;
+  void Assign(std::string_view attribute, std::string_view value, const StickyDocument& assignments) override {
+    auto& document = documents[fmt::format("{}||{}", attribute, value)];
+    for (const auto& [key, variation] : assignments) document[key] = variation;
   }
 
   std::map<std::string, std::map<std::string, std::string>> documents;

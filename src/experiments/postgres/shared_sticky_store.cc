@@ -76,11 +76,10 @@ Result<std::shared_ptr<const StickyDocument>> SharedStickyStore::Find(std::strin
   return std::move(found.part);
 }
 
-void SharedStickyStore::Assign(std::string_view attribute, std::string_view value,
-                               std::string_view experiment_and_version, std::string_view variation) {
+void SharedStickyStore::Assign(std::string_view attribute, std::string_view value, const StickyDocument& assignments) {
   const std::string unit = UnitKey(attribute, value);
-  assigned_.Add();
-  if (unit.size() > kUnitKeyBytesMax || !cache_.Assign(unit, experiment_and_version, variation)) return dropped_.Add();
+  assigned_.Add(assignments.size());
+  if (unit.size() > kUnitKeyBytesMax || !cache_.Assign(unit, assignments)) return dropped_.Add(assignments.size());
   if (!has_news_.exchange(true)) writer_.Wake();
 }
 
@@ -146,16 +145,20 @@ Status SharedStickyStore::Store(const Offer& offer) {
   std::vector<StickyChange> won;
   std::vector<StickyChange> lost;  // With the winners' variations.
   const auto edit = [&](const StickyChange& change, StickyDocument& document) {
+    StickyDocument wins;
+    StickyDocument winners;
     for (const auto& [key, variation] : change.assignments) {
       const std::string* stored = FindAssignment(document, key);
       if (stored != nullptr && *stored == variation) continue;
       if (stored != nullptr && !offer.retired.contains({change.unit, key, *stored})) {
-        lost.push_back({change.unit, {{key, *stored}}});
+        winners.emplace_back(key, *stored);
       } else {
-        SetAssignment(document, key, variation);
-        won.push_back({change.unit, {{key, variation}}});
+        wins.emplace_back(key, variation);
       }
     }
+    SetAssignments(document, wins);
+    if (!wins.empty()) won.push_back({change.unit, std::move(wins)});
+    if (!winners.empty()) lost.push_back({change.unit, std::move(winners)});
   };
   // Under the lock, a plan is made only once.
   const auto plan = [&](std::uint64_t, postgres::Connection& transaction) {
@@ -163,8 +166,10 @@ Status SharedStickyStore::Store(const Offer& offer) {
   };
   const auto publish = [&](std::uint64_t) {
     for (const StickyChange& change : won) cache_.Update(change);
-    for (const StickyChange& change : lost) cache_.Update(change);
-    overruled_.Add(lost.size());
+    for (const StickyChange& change : lost) {
+      cache_.Update(change);
+      overruled_.Add(change.assignments.size());
+    }
   };
   MANX_TRY(follower_.Append({plan, publish, true}));
   return {};

@@ -30,8 +30,7 @@ class SharedStickyStore final : public StickyBackend, private postgres::Replica 
 
   Result<std::shared_ptr<const StickyDocument>> Find(std::string_view attribute, std::string_view value,
                                                      Blocking blocking) override;
-  void Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
-              std::string_view variation) override;
+  void Assign(std::string_view attribute, std::string_view value, const StickyDocument& assignments) override;
   void Retire(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
               std::string_view variation) override;
 

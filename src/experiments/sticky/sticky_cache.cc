@@ -85,16 +85,19 @@ std::optional<StickyCache::DocumentPtr> StickyCache::Fill(std::string_view unit,
   return document;
 }
 
-bool StickyCache::Assign(std::string_view unit, std::string_view key, std::string_view variation) {
+bool StickyCache::Assign(std::string_view unit, const StickyDocument& assignments) {
   if (unsaved_bytes_ >= bytes_max_) return false;
   Shard& shard = ShardOf(unit);
   const std::lock_guard lock(shard.mutex);
   const auto entry = Change(shard, unit);
-  Set(shard, *entry, key, variation);
-  if (entry->unlogged.empty()) shard.unlogged.push_back(entry);
-  if (std::find(entry->unlogged.begin(), entry->unlogged.end(), key) == entry->unlogged.end()) {
-    entry->unlogged.emplace_back(key);
+  Set(shard, *entry, assignments);
+  std::vector<std::string>& keys = entry->unlogged;
+  const std::ptrdiff_t known = std::ssize(keys);
+  if (known == 0) shard.unlogged.push_back(entry);
+  for (const auto& [key, variation] : assignments) {
+    if (!std::binary_search(keys.begin(), keys.begin() + known, key)) keys.push_back(key);
   }
+  std::ranges::inplace_merge(keys, keys.begin() + known);
   Evict(shard);
   return true;
 }
@@ -174,7 +177,7 @@ StickyDocument StickyCache::UnloggedOf(const Entry& entry) {
   StickyDocument assignments;
   for (const std::string& key : entry.unlogged) {
     const std::string* variation = entry.document ? FindAssignment(*entry.document, key) : nullptr;
-    if (variation != nullptr) SetAssignment(assignments, key, *variation);
+    if (variation != nullptr) assignments.emplace_back(key, *variation);
   }
   return assignments;
 }
@@ -185,8 +188,8 @@ void StickyCache::Complete(Shard& shard, Entry& entry, StickyDocument stored) {
 }
 
 void StickyCache::Apply(Shard& shard, Entry& entry, const StickyChange& change) {
-  if (change.assignments.empty()) Replace(shard, entry, {});
-  for (const auto& [key, variation] : change.assignments) Set(shard, entry, key, variation);
+  if (change.assignments.empty()) return Replace(shard, entry, {});
+  Set(shard, entry, change.assignments);
 }
 
 StickyCache::Place StickyCache::Change(Shard& shard, std::string_view unit) {
@@ -205,12 +208,12 @@ void StickyCache::Replace(Shard& shard, Entry& entry, StickyDocument document) {
   entry.lent = false;
 }
 
-void StickyCache::Set(Shard& shard, Entry& entry, std::string_view key, std::string_view variation) {
+void StickyCache::Set(Shard& shard, Entry& entry, const StickyDocument& assignments) {
   if (!entry.document || entry.lent) {
     entry.document = std::make_shared<StickyDocument>(entry.document ? *entry.document : StickyDocument());
     entry.lent = false;
   }
-  Grow(shard, entry, SetAssignment(*entry.document, key, variation));
+  Grow(shard, entry, SetAssignments(*entry.document, assignments));
 }
 
 void StickyCache::Grow(Shard& shard, Entry& entry, std::ptrdiff_t bytes) {

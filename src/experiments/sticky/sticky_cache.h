@@ -56,7 +56,7 @@ class StickyCache {
   std::optional<DocumentPtr> Fill(std::string_view unit, StickyDocument stored, std::uint64_t generation);
 
   // A change that has yet to be logged. False when unsaved changes fill the cache.
-  bool Assign(std::string_view unit, std::string_view key, std::string_view variation);
+  bool Assign(std::string_view unit, const StickyDocument& assignments);
   // A change that is in the log.
   void Apply(const StickyChange& change);
   // A change that is in the checkpoint already.
@@ -78,7 +78,7 @@ class StickyCache {
   struct Entry {
     std::string unit;
     std::shared_ptr<StickyDocument> document;
-    std::vector<std::string> unlogged;  // Keys of `document`.
+    std::vector<std::string> unlogged;  // Keys of `document`, sorted.
     std::ptrdiff_t bytes = 0;
     std::uint64_t version = 0;  // Counts the changes since it was last saved.
     bool partial = false;
@@ -112,7 +112,7 @@ class StickyCache {
   void Apply(Shard& shard, Entry& entry, const StickyChange& change);
   Place Change(Shard& shard, std::string_view unit);
   void Replace(Shard& shard, Entry& entry, StickyDocument document);
-  void Set(Shard& shard, Entry& entry, std::string_view key, std::string_view variation);
+  void Set(Shard& shard, Entry& entry, const StickyDocument& assignments);
   void Grow(Shard& shard, Entry& entry, std::ptrdiff_t bytes);
   static void Remove(Shard& shard, Place saved);
   void Evict(Shard& shard) const;

@@ -12,7 +12,15 @@ std::ptrdiff_t PairBytes(const Pair& pair) {
   return static_cast<std::ptrdiff_t>(sizeof pair + pair.first.size() + pair.second.size());
 }
 
-std::string_view KeyOf(const Pair& pair) { return pair.first; }
+// For what was read from a disk, whose order is not taken on trust.
+void SetAssignment(StickyDocument& document, std::string_view key, std::string_view variation) {
+  const auto place = std::ranges::lower_bound(document, key, {}, &Pair::first);
+  if (place != document.end() && place->first == key) {
+    place->second = variation;
+  } else {
+    document.emplace(place, key, variation);
+  }
+}
 
 }  // namespace
 
@@ -23,21 +31,26 @@ std::string UnitKey(std::string_view attribute, std::string_view value) {
   return key;
 }
 
-const std::string* FindAssignment(const StickyDocument& document, std::string_view key) {
-  const auto place = std::ranges::lower_bound(document, key, {}, KeyOf);
-  return place != document.end() && place->first == key ? &place->second : nullptr;
-}
-
-std::ptrdiff_t SetAssignment(StickyDocument& document, std::string_view key, std::string_view variation) {
-  const auto place = std::ranges::lower_bound(document, key, {}, KeyOf);
-  if (place == document.end() || place->first != key) return PairBytes(*document.emplace(place, key, variation));
-  const std::ptrdiff_t before = PairBytes(*place);
-  place->second = variation;
-  return PairBytes(*place) - before;
+std::ptrdiff_t SetAssignments(StickyDocument& document, const StickyDocument& newer) {
+  const std::ptrdiff_t known = std::ssize(document);
+  std::ptrdiff_t bytes = 0;
+  for (const Pair& pair : newer) {
+    const auto end = document.begin() + known;
+    const auto place = std::ranges::lower_bound(document.begin(), end, pair.first, {}, &Pair::first);
+    bytes += PairBytes(pair);
+    if (place != end && place->first == pair.first) {
+      bytes -= PairBytes(*place);
+      place->second = pair.second;
+    } else {
+      document.push_back(pair);
+    }
+  }
+  std::ranges::inplace_merge(document, document.begin() + known);
+  return bytes;
 }
 
 StickyDocument Overlay(StickyDocument older, const StickyDocument& newer) {
-  for (const auto& [key, variation] : newer) SetAssignment(older, key, variation);
+  SetAssignments(older, newer);
   return older;
 }
 

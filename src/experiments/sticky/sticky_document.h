@@ -1,4 +1,4 @@
-// Sticky documents as the store keeps them: sorted by key. docs/storage.md has their stored form.
+// Sticky documents as the store keeps them. docs/storage.md has their stored form.
 #pragma once
 
 #include <cstddef>
@@ -22,10 +22,8 @@ struct StickyChange {
 // "attribute||value", as in GrowthBook.
 std::string UnitKey(std::string_view attribute, std::string_view value);
 
-// Null when there is none.
-const std::string* FindAssignment(const StickyDocument& document, std::string_view key);
-// Gives the change in DocumentBytes().
-std::ptrdiff_t SetAssignment(StickyDocument& document, std::string_view key, std::string_view variation);
+// Adds or replaces each of `newer`, in one pass. Gives the change in DocumentBytes().
+std::ptrdiff_t SetAssignments(StickyDocument& document, const StickyDocument& newer);
 // `older`, with `newer` having the last word.
 StickyDocument Overlay(StickyDocument older, const StickyDocument& newer);
 // To its unit's document.

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <chrono>
+#include <condition_variable>
 #include <utility>
 
 #include "base/logging.h"
@@ -98,11 +99,10 @@ Result<std::vector<StickyDocument>> StickyStore::ReadSaved(std::span<const std::
   return documents;
 }
 
-void StickyStore::Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
-                         std::string_view variation) {
+void StickyStore::Assign(std::string_view attribute, std::string_view value, const StickyDocument& assignments) {
   const std::string unit = UnitKey(attribute, value);
-  assigned_.Add();
-  if (unit.size() > kUnitKeyBytesMax || !cache_.Assign(unit, experiment_and_version, variation)) dropped_.Add();
+  assigned_.Add(assignments.size());
+  if (unit.size() > kUnitKeyBytesMax || !cache_.Assign(unit, assignments)) dropped_.Add(assignments.size());
 }
 
 Status StickyStore::Write(std::span<const StickyChange> changes) {

@@ -5,7 +5,6 @@
 // fails, decisions' assignments wait in the cache; once they fill it, further ones are dropped and counted.
 #pragma once
 
-#include <condition_variable>
 #include <cstdint>
 #include <memory>
 #include <mutex>
@@ -33,8 +32,7 @@ class StickyStore final : public StickyBackend {
 
   Result<std::shared_ptr<const StickyDocument>> Find(std::string_view attribute, std::string_view value,
                                                      Blocking blocking) override;
-  void Assign(std::string_view attribute, std::string_view value, std::string_view experiment_and_version,
-              std::string_view variation) override;
+  void Assign(std::string_view attribute, std::string_view value, const StickyDocument& assignments) override;
   Status Write(std::span<const StickyChange> changes) override;
 
  private:

@@ -24,7 +24,7 @@ class Sticky : public testing::Test {
   void Crash(std::uint64_t seed) {
     files.CutPower(seed);
     // An assignment that cannot be logged keeps Close() from writing a checkpoint.
-    store->Assign("id", "last", "e__0", "0");
+    store->Assign("id", "last", {{"e__0", "0"}});
     EXPECT_THAT(MessageOf(store->Close()), HasSubstr("were lost"));
     files.Restore();
   }
@@ -64,7 +64,7 @@ TEST_F(Sticky, AgreesWithAMapThroughEvictionsRestartsAndPowerCuts) {
       const std::string key = fmt::format("e{}__0", random() % 4);
       const std::string variation = std::to_string(random() % 3);
       if (const auto choice = random() % 10; choice < 4) {
-        store->Assign("id", value, key, variation);
+        store->Assign("id", value, {{key, variation}});
         model[unit][key] = variation;
       } else if (choice < 6) {
         Must(store->Write(std::vector<StickyChange>{{UnitKey("id", value), {{key, variation}}}}));
@@ -92,6 +92,18 @@ TEST_F(Sticky, AgreesWithAMapThroughEvictionsRestartsAndPowerCuts) {
   }
 }
 
+TEST_F(Sticky, MergesSeveralAssignmentsAtOnce) {
+  Open(kSmall);
+  store->Assign("id", "1", {{"b__0", "0"}, {"d__0", "0"}});
+  store->Assign("id", "1", {{"a__0", "1"}, {"b__0", "1"}, {"c__0", "1"}, {"e__0", "1"}});
+  const StickyDocument merged{{"a__0", "1"}, {"b__0", "1"}, {"c__0", "1"}, {"d__0", "0"}, {"e__0", "1"}};
+  EXPECT_EQ(Find(1), merged);
+  Must(store->Write({}));
+  Crash(1);
+  Open(kSmall);
+  EXPECT_EQ(Find(1), merged);
+}
+
 TEST_F(Sticky, NeverNeedsTheDiskWhileAllUnitsFit) {
   Open(1 << 20);
   Must(store->Write(Units(100)));
@@ -110,9 +122,9 @@ TEST_F(Sticky, LeavesAColdUnitToACallerThatMayWait) {
 
 TEST_F(Sticky, ADocumentThatWasHandedOutNeverChanges) {
   Open(kSmall);
-  store->Assign("id", "1", "e__0", "0");
+  store->Assign("id", "1", {{"e__0", "0"}});
   const auto before = Must(store->Find("id", "1", Blocking::kNever));
-  store->Assign("id", "1", "e__0", "1");
+  store->Assign("id", "1", {{"e__0", "1"}});
   EXPECT_EQ(*before, (StickyDocument{{"e__0", "0"}}));
   EXPECT_EQ(Find(1), (StickyDocument{{"e__0", "1"}}));
 }
@@ -123,7 +135,7 @@ TEST_F(Sticky, AFullDiskRefusesImportsAndHoldsAssignmentsUpToTheBound) {
   files.SetFreeBytes(0);
   EXPECT_EQ(store->Write(Units(1)).error().code, ErrorCode::kNoSpace);
   EXPECT_EQ(Find(0), StickyDocument());
-  for (int unit = 0; unit < kUnits; ++unit) store->Assign("id", std::to_string(unit), "e__0", "1");
+  for (int unit = 0; unit < kUnits; ++unit) store->Assign("id", std::to_string(unit), {{"e__0", "1"}});
   const int kept = kUnits - static_cast<int>(Count("manx_sticky_assignments_dropped_total"));
   ASSERT_GT(kept, 500);
   ASSERT_LT(kept, 1000);
@@ -131,7 +143,7 @@ TEST_F(Sticky, AFullDiskRefusesImportsAndHoldsAssignmentsUpToTheBound) {
 
   files.SetFreeBytes(1 << 20);
   Must(store->Write({}));
-  store->Assign("id", "0", "e__0", "1");
+  store->Assign("id", "0", {{"e__0", "1"}});
   Open(kSmall);
   for (int unit = 0; unit < kUnits; ++unit) ASSERT_EQ(Find(unit).size(), unit < kept ? 1 : 0) << unit;
 }
@@ -143,7 +155,7 @@ TEST_F(Sticky, ThreadsSeeTheirOwnAssignmentsWhileCheckpointsEvict) {
     for (int round = 0; round < 6; ++round) {
       for (int unit = first; unit < first + 600; ++unit) {
         EXPECT_EQ(Find(unit).size(), round);
-        store->Assign("id", std::to_string(unit), fmt::format("e{}__0", round), "1");
+        store->Assign("id", std::to_string(unit), {{fmt::format("e{}__0", round), "1"}});
         if (unit % 50 == 0) Must(store->Write(std::vector<StickyChange>{{"other||1", {{"e__0", "1"}}}}));
       }
     }
