@@ -66,7 +66,7 @@ struct SavedGroup {
 using SavedGroups = std::map<std::string, SavedGroup, std::less<>>;
 
 // `groups` must outlive the result. A condition on which the SDK would throw never holds.
-Condition CompileCondition(const Value& source, const SavedGroups& groups);
+Condition CompileCondition(const Value& source, const SavedGroups& groups, PatternCompiler& patterns);
 
 // Whether `value` is an object with at least one key, all of which start with '$'.
 bool IsOperatorObject(const Value& value);

@@ -45,7 +45,7 @@ std::uint8_t OrdersOf(std::string_view name) {
 
 class Compiler {
  public:
-  explicit Compiler(const SavedGroups& groups) : groups_(groups) {}
+  Compiler(const SavedGroups& groups, PatternCompiler& patterns) : groups_(groups), patterns_(patterns) {}
 
   Condition Run(const Value& source) {
     Condition condition = Keys(source);
@@ -151,21 +151,21 @@ class Compiler {
     return AllOf(std::move(parts));
   }
 
-  static Condition Matches(const Value& operand, bool ignore_case) {
-    if (!operand.is_string()) return Never();
-    Result<Pattern> pattern = Pattern::Compile(operand.string(), ignore_case);
+  Condition Matches(const Value& operand, bool ignore_case) {
+    auto pattern = operand.is_string() ? patterns_.Compile(operand.string(), ignore_case) : nullptr;
     if (!pattern) return Never();
-    return {.op = Op::kPattern, .pattern = std::make_shared<Pattern>(std::move(*pattern))};
+    return {.op = Op::kPattern, .pattern = std::move(pattern)};
   }
 
   const SavedGroups& groups_;
+  PatternCompiler& patterns_;
   bool broken_ = false;
 };
 
 }  // namespace
 
-Condition CompileCondition(const Value& source, const SavedGroups& groups) {
-  return IsTruthy(source) ? Compiler(groups).Run(source) : Condition();
+Condition CompileCondition(const Value& source, const SavedGroups& groups, PatternCompiler& patterns) {
+  return IsTruthy(source) ? Compiler(groups, patterns).Run(source) : Condition();
 }
 
 bool IsOperatorObject(const Value& value) {

@@ -81,14 +81,15 @@ Value Describe(const Value& source, const std::string& flag_key) {
   return description;
 }
 
-std::vector<BanditLeaf> CompileLeaves(const Value& source, const Value& bandit, const SavedGroups& groups) {
+std::vector<BanditLeaf> CompileLeaves(const Value& source, const Value& bandit, const RuleContext& rules) {
   std::vector<BanditLeaf> leaves;
   const auto add = [&](const Value& condition, const Value* id, const Value& weights, const Value& reported) {
     Value report{Value::Object{}};
     if (id != nullptr) report.Set("leafId", *id);
     if (!reported.is_null()) report.Set("variationWeights", reported);
     if (const Value* version = bandit.Find("banditVersion")) report.Set("banditVersion", *version);
-    leaves.push_back({CompileCondition(condition, groups), SplitOf(source, weights), weights, std::move(report)});
+    leaves.push_back({CompileCondition(condition, rules.groups, rules.patterns), SplitOf(source, weights), weights,
+                      std::move(report)});
   };
   for (const Value& context : ItemsOf(bandit["contexts"])) {
     add(context["condition"], context.Find("leafId"), context["weights"], context["weights"]);
@@ -118,7 +119,7 @@ void CompileExperiment(const Value& source, const std::string& flag_key, const R
   rule.ranges = SplitOf(source, source["weights"]);
   const Value& reference = source["contextualBanditRef"];
   const Value& bandit = IsTruthy(reference) ? context.contextual_bandits[ToText(reference)] : Value::Null();
-  if (IsTruthy(bandit)) rule.leaves = CompileLeaves(source, bandit, context.groups);
+  if (IsTruthy(bandit)) rule.leaves = CompileLeaves(source, bandit, context);
   if (!IsTruthy(reference)) experiment.weights = SharesOf(source, experiment.variations.size());
 
   if (const Value& name_space = source["namespace"]; IsTruthy(name_space) && !IsTruthy(source["filters"])) {
@@ -135,7 +136,7 @@ void CompileExperiment(const Value& source, const std::string& flag_key, const R
 Rule CompileRule(const Value& source, const std::string& flag_key, const RuleContext& context) {
   Rule rule{.kind = KindOf(source),
             .id = TextOr(source["id"], ""),
-            .condition = CompileCondition(source["condition"], context.groups),
+            .condition = CompileCondition(source["condition"], context.groups, context.patterns),
             .hash_attribute = HashAttributeOf(source),
             .fallback_attribute = TextOr(source["fallbackAttribute"], ""),
             .may_stick = !IsTruthy(source["disableStickyBucketing"]),
@@ -143,7 +144,8 @@ Rule CompileRule(const Value& source, const std::string& flag_key, const RuleCon
   for (const Value& parent : ItemsOf(source["parentConditions"])) {
     const std::string key = TextOfMember(parent, "id");
     rule.prerequisites.push_back({key, context.snapshot.Find(key),
-                                  CompileCondition(parent["condition"], context.groups), IsTruthy(parent["gate"])});
+                                  CompileCondition(parent["condition"], context.groups, context.patterns),
+                                  IsTruthy(parent["gate"])});
   }
   for (const Value& filter : ItemsOf(source["filters"])) {
     rule.filters.push_back({TextOr(filter["attribute"], "id"),

@@ -67,6 +67,7 @@ struct Rule {
 struct RuleContext {
   const Snapshot& snapshot;  // Its flags have their keys and places already.
   const SavedGroups& groups;
+  PatternCompiler& patterns;
   const Value& contextual_bandits;
 };
 

@@ -11,7 +11,8 @@ struct GroupTable {
 
 namespace {
 
-std::shared_ptr<const GroupTable> CompileGroups(std::span<const FlagSources::Named> sources) {
+std::shared_ptr<const GroupTable> CompileGroups(std::span<const FlagSources::Named> sources,
+                                                PatternCompiler& patterns) {
   auto table = std::make_shared<GroupTable>();
   for (const auto& [id, value] : sources) {
     const Value& source = *value;
@@ -29,14 +30,16 @@ std::shared_ptr<const GroupTable> CompileGroups(std::span<const FlagSources::Nam
   // Groups may refer to each other, so each has its place before any is compiled.
   for (const auto& [id, value] : sources) {
     const SavedGroup& group = table->by_id.find(id)->second;
-    if (group.condition) *group.condition = CompileCondition((*value)["condition"], table->by_id);
+    if (group.condition) *group.condition = CompileCondition((*value)["condition"], table->by_id, patterns);
   }
   return table;
 }
 
 }  // namespace
 
-Snapshot::Snapshot(const FlagSources& sources) : groups_(CompileGroups(sources.saved_groups)) {
+Snapshot::Snapshot(const FlagSources& sources) {
+  PatternCompiler patterns;
+  groups_ = CompileGroups(sources.saved_groups, patterns);
   std::vector<const Value*> definitions;
   for (const auto& [key, definition] : sources.features) {
     if (!IsTruthy(*definition)) continue;
@@ -46,7 +49,7 @@ Snapshot::Snapshot(const FlagSources& sources) : groups_(CompileGroups(sources.s
   }
   for (const Flag& flag : flags_) by_key_.emplace(flag.key, &flag);
 
-  const RuleContext context{*this, groups_->by_id,
+  const RuleContext context{*this, groups_->by_id, patterns,
                             sources.contextual_bandits != nullptr ? *sources.contextual_bandits : Value::Null()};
   for (std::size_t i = 0; i < flags_.size(); ++i) {
     for (const Value& rule : ItemsOf((*definitions[i])["rules"])) {

@@ -86,9 +86,9 @@ class ConditionChecker {
       for (const Value& item : ItemsOf(operand)) Test(item, place);
     } else if (IsOneOf(name, {"$regex", "$regexi"})) {
       if (!Expect(operand.is_string(), place, "a string")) return;
-      if (const auto pattern = Pattern::Compile(operand.string(), name == "$regexi"); !pattern) {
-        problems_.Add(
-            place, fmt::format("Manx cannot run the pattern {}: {}", Quote(operand.string()), pattern.error().message));
+      if (const Status runs = Pattern::Check(operand.string(), name == "$regexi"); !runs) {
+        problems_.Add(place,
+                      fmt::format("Manx cannot run the pattern {}: {}", Quote(operand.string()), runs.error().message));
       }
     } else if (IsOneOf(name, {"$inGroup", "$notInGroup"})) {
       const Value* group = FindGroup(operand, place);
