@@ -282,9 +282,7 @@ class Admin {
     out.BeginObject().Key("revision").Int(static_cast<std::int64_t>(served.definitions.revision));
     out.Key("changed").Bool(done.before != done.after);
     WriteEditedNames(Summarize(done.change), out);
-    out.Key("warnings").BeginArray();
-    for (const std::string& warning : warnings.List()) out.String(warning);
-    out.EndArray().EndObject();
+    out.Key("warnings").Strings(warnings.List()).EndObject();
     return response;
   }
 

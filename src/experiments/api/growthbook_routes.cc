@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <functional>
-#include <utility>
 
 #include "base/text.h"
 #include "experiments/api/etag.h"

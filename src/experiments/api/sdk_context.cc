@@ -46,14 +46,12 @@ std::function<void(const net::ExchangePtr&)> InlineOrPooled(const SdkContext& co
 
 void Record(const SdkContext& context, const FlagState& state, std::string_view key, const Decision& decision) {
   for (const Assignment& exposure : decision.exposures) {
-    const auto phases = state.definitions.experiments.find(exposure.experiment->key);
-    const std::size_t phase = phases != state.definitions.experiments.end() ? phases->second.size() : 0;
     const std::string unit = exposure.Unit();
     context.exposures.Add(ExposureView{.experiment = exposure.experiment->key,
                                        .variation = exposure.variation().key,
                                        .attribute = exposure.hash_attribute,
                                        .unit = unit,
-                                       .phase = static_cast<std::uint32_t>(phase)});
+                                       .phase = state.definitions.PhaseOf(exposure.experiment->key)});
     if (context.statsd != nullptr) context.statsd->CountExposure(exposure.experiment->key, exposure.variation().key);
   }
   if (context.statsd != nullptr) context.statsd->CountDecision(key, SourceName(decision.source));

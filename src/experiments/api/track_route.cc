@@ -37,10 +37,7 @@ Result<bool> AddExposure(const Value& properties, Time time, const SdkContext& c
   if (attribute.empty()) attribute = "id";
   if (context.statsd != nullptr) context.statsd->CountExposure(experiment, variation);
   // Under a pinned clock its time could not tell one phase from the next.
-  const auto flags = context.flags.Current();
-  const auto known = flags->definitions.experiments.find(experiment);
-  const auto phase =
-      static_cast<std::uint32_t>(known != flags->definitions.experiments.end() ? known->second.size() : 0);
+  const std::uint32_t phase = context.flags.Current()->definitions.PhaseOf(experiment);
   return context.exposures.Add(
       {.experiment = experiment, .variation = variation, .attribute = attribute, .unit = unit, .phase = phase}, time);
 }
@@ -96,9 +93,7 @@ Result<net::Response> Track(const SdkContext& context, Counter& rejections, cons
   JsonWriter json(response.body);
   const auto [accepted, ignored, dropped] = counts;
   json.BeginObject().Key("accepted").Int(accepted).Key("ignored").Int(ignored).Key("dropped").Int(dropped);
-  json.Key("rejected").Int(static_cast<std::int64_t>(rejected)).Key("errors").BeginArray();
-  for (const std::string& error : errors) json.String(error);
-  json.EndArray().EndObject();
+  json.Key("rejected").Int(static_cast<std::int64_t>(rejected)).Key("errors").Strings(errors).EndObject();
   return response;
 }
 

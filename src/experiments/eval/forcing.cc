@@ -1,23 +1,17 @@
 #include "experiments/eval/forcing.h"
 
-#include <algorithm>
 #include <charconv>
 #include <cmath>
-#include <utility>
 
 #include "base/text.h"
 #include "experiments/eval/javascript.h"
 #include "experiments/eval/rule.h"
+#include "net/syntax.h"
 
 namespace manx::experiments {
 namespace {
 
-// Takes the text before `separator` off the front of `rest`, and the separator with it.
-std::string_view TakeUntil(std::string_view& rest, char separator) {
-  const std::string_view taken = rest.substr(0, rest.find(separator));
-  rest.remove_prefix(std::min(taken.size() + 1, rest.size()));
-  return taken;
-}
+using net::TakeUntil;
 
 // JavaScript's parseInt(), for what can be an index.
 std::optional<std::size_t> LeadingIndex(std::string_view text) {

@@ -7,6 +7,7 @@
 #include <unordered_map>
 
 #include "base/json_reader.h"
+#include "base/text.h"
 #include "experiments/eval/javascript.h"
 
 namespace manx::experiments {
@@ -93,8 +94,7 @@ std::optional<Buffer> Mended(std::string_view text) {
     std::size_t end = at + 1;
     bool long_integer = false;
     if (text[at] == '"') {
-      while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-      ++end;
+      end = ClosingQuote(text, at) + 1;
     } else if (text[at] == '-' || IsDigit(text[at])) {
       end = std::min(text.find_first_not_of("0123456789+-.eE", at), text.size());
       const std::string_view number = text.substr(at, end - at);

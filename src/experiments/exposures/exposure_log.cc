@@ -12,10 +12,8 @@
 namespace manx::experiments {
 namespace {
 
-Result<storage::Sequence> ScanEither(const QueuedLog& own, SharedLog* shared, std::string_view wanted,
-                                     storage::Sequence from, const RunVisitor& visit) {
-  if (shared == nullptr) return own.Scan(wanted, from, visit);
-  return shared->Scan(wanted, visit).map([] { return storage::Sequence{0}; });
+Status ScanEither(const QueuedLog& own, SharedLog* shared, std::string_view wanted, const RunVisitor& visit) {
+  return shared != nullptr ? shared->Scan(wanted, visit) : own.Scan(wanted, visit);
 }
 
 }  // namespace
@@ -60,14 +58,6 @@ bool ExposureLog::Add(const ExposureView& exposure, Time time) {
   return exposures_->Add(time, labels, {&exposure.unit, 1});
 }
 
-bool ExposureLog::Add(const Exposure& exposure) {
-  return Add(ExposureView{.experiment = exposure.experiment,
-                          .variation = exposure.variation,
-                          .attribute = exposure.attribute,
-                          .unit = exposure.unit},
-             exposure.time);
-}
-
 bool ExposureLog::AddEvent(const TrackedEvent& event, Time time) {
   const std::array cells{event.user_id, event.device_id, event.properties, event.context};
   return events_->Add(time, {&event.name, 1}, cells);
@@ -81,16 +71,13 @@ Status ExposureLog::Flush() {
   return shared_events_->Flush();
 }
 
-Result<storage::Sequence> ExposureLog::Scan(std::string_view experiment, storage::Sequence from,
-                                            const std::function<Status(const ExposureRun&)>& visit) const {
-  return ScanEither(*exposures_, shared_exposures_.get(), experiment, from,
+Status ExposureLog::Scan(std::string_view experiment, const std::function<Status(const ExposureRun&)>& visit) const {
+  return ScanEither(*exposures_, shared_exposures_.get(), experiment,
                     [&](const RowRun& run) { return visit(AsExposures(run)); });
 }
 
-Result<storage::Sequence> ExposureLog::ScanEvents(std::string_view name, storage::Sequence from,
-                                                  const std::function<Status(const TrackedRun&)>& visit) const {
-  return ScanEither(*events_, shared_events_.get(), name, from,
-                    [&](const RowRun& run) { return visit(AsTracked(run)); });
+Status ExposureLog::ScanEvents(std::string_view name, const std::function<Status(const TrackedRun&)>& visit) const {
+  return ScanEither(*events_, shared_events_.get(), name, [&](const RowRun& run) { return visit(AsTracked(run)); });
 }
 
 Loss ExposureLog::Dropped(std::string_view experiment) const { return exposures_->losses().Of(experiment); }

@@ -14,10 +14,9 @@
 
 #include "base/clock.h"
 #include "base/metrics.h"
-#include "experiments/exposure.h"
 #include "experiments/exposures/exposure_config.h"
 #include "experiments/exposures/losses.h"
-#include "storage/log_format.h"
+#include "storage/file_system.h"
 
 namespace manx::experiments {
 
@@ -79,9 +78,7 @@ class ExposureLog {
   // Each copies its argument, and gives false when it was dropped instead: the queue is full, or it has over 64 KiB.
   bool Add(const ExposureView& exposure, Time time);
   bool Add(const ExposureView& exposure) { return Add(exposure, Arrival()); }
-  bool Add(const Exposure& exposure);
   bool AddEvent(const TrackedEvent& event, Time time);
-  bool AddEvent(const TrackedEvent& event) { return AddEvent(event, Arrival()); }
 
   // The rest waits for the disk, so it is not for an event loop.
 
@@ -89,14 +86,11 @@ class ExposureLog {
   // what had been logged can be read all the same.
   Status Flush();
 
-  // Visits the logged exposures of `experiment` from the position `from` (0: all), and gives the position from which
-  // a later call finds only newer ones. Runs are in no exact order of time. A visitor's failure ends the scan. In a
-  // cluster it visits every node's, always from the start.
-  Result<storage::Sequence> Scan(std::string_view experiment, storage::Sequence from,
-                                 const std::function<Status(const ExposureRun&)>& visit) const;
-  // The same for the events called `name`, whose positions are their own.
-  Result<storage::Sequence> ScanEvents(std::string_view name, storage::Sequence from,
-                                       const std::function<Status(const TrackedRun&)>& visit) const;
+  // Visits the logged exposures of `experiment`; in a cluster, every node's. Runs are in no exact order of time. A
+  // visitor's failure ends the scan.
+  Status Scan(std::string_view experiment, const std::function<Status(const ExposureRun&)>& visit) const;
+  // The same for the events called `name`.
+  Status ScanEvents(std::string_view name, const std::function<Status(const TrackedRun&)>& visit) const;
 
   // What was dropped since the data folder was made.
   [[nodiscard]] Loss Dropped(std::string_view experiment) const;

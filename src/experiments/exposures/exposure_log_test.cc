@@ -34,9 +34,9 @@ class Exposures : public testing::Test {
   static Row Numbered(int number) { return {fmt::format("u{:06}", number), "1", 1, number}; }
 
   // Sorted.
-  std::vector<Row> Read(std::string_view experiment = "checkout", storage::Sequence from = 0) {
+  std::vector<Row> Read(std::string_view experiment = "checkout") {
     std::vector<Row> rows;
-    end = Must(log->Scan(experiment, from, [&](const ExposureRun& run) {
+    Must(log->Scan(experiment, [&](const ExposureRun& run) {
       for (std::size_t i = 0; i < run.units.size(); ++i) {
         rows.emplace_back(run.units[i], run.variation, run.phase, Micros(run.times[i]));
       }
@@ -54,7 +54,6 @@ class Exposures : public testing::Test {
   Clock clock{TimeFromMicros(1'000'000)};
   std::unique_ptr<Metrics> metrics;
   std::unique_ptr<ExposureLog> log;
-  storage::Sequence end = 0;
 };
 
 TEST_F(Exposures, ComeBackAsTheyWereAddedAfterARestart) {
@@ -75,16 +74,6 @@ TEST_F(Exposures, ComeBackAsTheyWereAddedAfterARestart) {
     std::ranges::sort(added[i]);
     EXPECT_EQ(Read(experiments[i]), added[i]);
   }
-}
-
-TEST_F(Exposures, AScanGoesOnWhereTheLastEnded) {
-  Open();
-  Add(Numbered(1));
-  Must(log->Flush());
-  EXPECT_EQ(Read(), std::vector{Numbered(1)});
-  Add(Numbered(2));
-  Must(log->Flush());
-  EXPECT_EQ(Read("checkout", end), std::vector{Numbered(2)});
 }
 
 TEST_F(Exposures, EachIsLoggedOrCountedAsDroppedWhenThreadsFloodASmallQueue) {
@@ -186,11 +175,12 @@ TEST_F(Exposures, AFloodOfEventsCostsNone) {
   Open(4 << 10);
   files.SetFreeBytes(0);
   std::size_t accepted = 0;
-  while (log->AddEvent({.name = "buy", .user_id = "u", .device_id = "d", .properties = "{}"})) ++accepted;
+  while (log->AddEvent({.name = "buy", .user_id = "u", .device_id = "d", .properties = "{}"}, log->Arrival()))
+    ++accepted;
   EXPECT_TRUE(Add(Numbered(1)));
   Must(log->Close());
   std::size_t found = 0;
-  Must(log->ScanEvents("buy", 0, [&](const TrackedRun& run) {
+  Must(log->ScanEvents("buy", [&](const TrackedRun& run) {
     found += run.times.size();
     EXPECT_EQ(std::tie(run.user_ids[0], run.device_ids[0], run.properties[0], run.contexts[0]),
               std::tuple("u", "d", "{}", ""));

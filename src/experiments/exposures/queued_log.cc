@@ -177,16 +177,15 @@ void QueuedLog::Report(const Status& written) {
   }
 }
 
-Result<storage::Sequence> QueuedLog::Scan(std::string_view wanted, storage::Sequence from,
-                                          const RunVisitor& visit) const {
+Status QueuedLog::Scan(std::string_view wanted, const RunVisitor& visit) const {
   if (!open_) return Fail(ErrorCode::kUnavailable, "the log of {} is not open yet", name_);
   const storage::Sequence end = end_;
   RowRun run;
-  for (storage::LogReader reader(*files_, folder_, from); reader.position() < end;) {
+  for (storage::LogReader reader(*files_, folder_, 0); reader.position() < end;) {
     MANX_ASSIGN(const std::string_view record, reader.Next());
     MANX_TRY(ReadRecord(record, schema_, wanted, run, visit));
   }
-  return end;
+  return {};
 }
 
 }  // namespace manx::experiments

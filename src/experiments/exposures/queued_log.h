@@ -11,7 +11,6 @@
 #include <deque>
 #include <memory>
 #include <mutex>
-#include <optional>
 #include <span>
 #include <string>
 #include <thread>
@@ -40,8 +39,8 @@ class QueuedLog {
   // Waits, five seconds at most, until the rows that were added before the call are logged.
   Status Flush();
 
-  // Visits the runs whose first label is `wanted` from the record `from` on, and gives the end that it reached.
-  Result<storage::Sequence> Scan(std::string_view wanted, storage::Sequence from, const RunVisitor& visit) const;
+  // Visits the runs whose first label is `wanted`.
+  Status Scan(std::string_view wanted, const RunVisitor& visit) const;
 
   // The records before this one are on disk.
   [[nodiscard]] storage::Sequence end() const { return end_; }

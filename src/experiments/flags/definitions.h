@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "base/time.h"
@@ -48,6 +49,12 @@ struct Definitions {
 
   // Every experiment that a flag has ever run, by key, so that results outlive the rule.
   std::map<std::string, Phases, std::less<>> experiments;
+
+  // The number of the experiment's latest phase, from 1. 0 for one that no flag has run.
+  [[nodiscard]] std::uint32_t PhaseOf(std::string_view experiment) const {
+    const auto phases = experiments.find(experiment);
+    return phases == experiments.end() ? 0 : static_cast<std::uint32_t>(phases->second.size());
+  }
 };
 
 }  // namespace manx::experiments

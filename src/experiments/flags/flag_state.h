@@ -2,14 +2,10 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <map>
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "base/result.h"
-#include "base/time.h"
 #include "experiments/eval/snapshot.h"
 #include "experiments/flags/definitions.h"
 

@@ -31,7 +31,7 @@ class CohortReader {
       }
       UnitTable table(share, query_.plan.columns, query_.memory_bytes);
       const auto scanned =
-          sources_.exposures.Scan(query_.experiment, 0, [&](const ExposureRun& run) { return Expose(run, table); });
+          sources_.exposures.Scan(query_.experiment, [&](const ExposureRun& run) { return Expose(run, table); });
       if (!scanned) {
         const bool can_split = scanned.error().code == ErrorCode::kTooLarge && share.mask + 1 < kSharesMax;
         if (!can_split) return Failure(scanned.error());

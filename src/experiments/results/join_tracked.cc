@@ -111,7 +111,7 @@ Result<JoinFacts> JoinTracked(std::span<const Measure> measures, const JoinConte
     }
     return CheckRunning(context.stopping);
   };
-  MANX_TRY(context.sources.exposures.ScanEvents(metric.event, 0, visit));
+  MANX_TRY(context.sources.exposures.ScanEvents(metric.event, visit));
   facts.has_joined = tally.has_joined();
   return facts;
 }

@@ -1,7 +1,6 @@
 // StatsD's and DogStatsD's line formats, packed into datagrams.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <span>

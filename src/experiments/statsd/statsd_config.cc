@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <vector>
 
 #include "base/text.h"
 #include "experiments/statsd/lines.h"
