@@ -1,15 +1,19 @@
 import json
 import subprocess
+import uuid
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pytest
-from backends import Backends
+from backends import Backends, with_cluster
 from corpus import Corpus
 from farm import Farm
 from harness import Server
 from nodes import Cluster
+from opensearch_nodes import Proxy
 from pair import Client, Pair
 from postgres_nodes import Installation
 
@@ -59,6 +63,25 @@ def section(backends: Backends) -> Iterator[dict[str, object]]:
     made = backends.section("opensearch")
     yield made
     backends.clear(made)
+
+
+@pytest.fixture
+def search_node(tmp_path: Path, section: dict[str, Any]) -> Iterator[Callable[..., Server]]:
+    """Starts a node of that installation. Each has its own grants."""
+    with ExitStack() as stack:
+
+        def start(config: str = "", **settings: object) -> Server:
+            cluster = {"opensearch": section["opensearch"] | settings}
+            return stack.enter_context(Server(tmp_path / uuid.uuid4().hex, with_cluster(config, cluster)))
+
+        yield start
+
+
+@pytest.fixture
+def proxy(opensearch_server: OpenSearch) -> Iterator[Proxy]:
+    made = Proxy(opensearch_server.url)
+    with closing(made.site):
+        yield made
 
 
 @pytest.fixture(scope="session")
