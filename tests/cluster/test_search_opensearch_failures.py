@@ -168,6 +168,16 @@ def test_an_index_that_manx_cannot_read_back_is_a_503_and_can_be_deleted(search_
     server.request("PUT", "/search/made").ok()
 
 
+def test_a_scroll_shows_nothing_hidden_once_its_index_cannot_be_read_back(search_node, opensearch_server, section):
+    page = two_folders(search_node()).post("/search/docs/_search?scroll=1m&size=3&sort=_doc", {}, ANN).ok()
+    url = f"{opensearch_server.url}/{section['opensearch']['prefix']}docs/_settings"
+    requests.put(url, json={"refresh_interval": "30S"}).raise_for_status()
+    server = search_node()
+    for headers in (ANN, user("bob")):
+        reply = server.post("/search/_search/scroll", {"scroll_id": page["_scroll_id"]}, headers)
+        assert reply.status == 503 and "30S" in reply.text, reply.text
+
+
 def test_a_hanging_opensearch_holds_up_no_other_service(search_node, proxy):
     server, released = with_posts(search_node(feed_app.config(), url=proxy.site.url)), threading.Event()
     proxy.after = lambda answer: released.wait() and answer

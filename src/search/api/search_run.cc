@@ -94,7 +94,8 @@ Status SearchRun::Open(std::vector<IndexPtr> indexes) {
   std::vector<std::shared_ptr<const Snapshot>> snapshots;
   snapshots.reserve(indexes_.size());
   for (const IndexPtr& index : indexes_) {
-    if (is_remote()) MANX_TRY(opensearch::CheckWhole(*index));
+    // The stand-in for an unreadable definition is not protected.
+    if (shared_.api.catalog.remote() != nullptr) MANX_TRY(opensearch::CheckWhole(*index));
     snapshots.push_back(index->snapshot());
   }
   return Open(std::move(snapshots));
