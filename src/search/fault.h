@@ -38,6 +38,8 @@ Failure Refuse(Fault fault, fmt::format_string<Args...> format, Args&&... args) 
   return Fail(fault.code, "{}: {}", fault.type, fmt::format(format, std::forward<Args>(args)...));
 }
 
+inline Failure NoSuchIndex(std::string_view name) { return Refuse(kIndexNotFound, "no such index [{}]", name); }
+
 // Views into the error's message. `type` is empty for an error that Refuse() did not make.
 struct FaultText {
   std::string_view type;

@@ -24,9 +24,8 @@ constexpr std::size_t kWriterThreads = 4;
 constexpr std::size_t kJobThreads = 2;
 
 IndexOptions OptionsOf(const Config& config, storage::FileSystem& files, WorkPool& writers) {
-  const bool on_machine = &files == &storage::MachineFiles();
   return {.files = files,
-          .map = on_machine ? storage::FileMapper(storage::MapMachineFile) : storage::CopyingMapper(files),
+          .map = MapperFor(files),
           .pool = &writers,
           .buffer_bytes_max = config.buffer_bytes_max,
           .queued_bytes_max = config.queued_bytes_max,

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "app/tune/scratch_manx.h"
+#include "base/random_digits.h"
 
 namespace manx::app::tune {
 namespace {

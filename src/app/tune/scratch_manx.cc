@@ -7,10 +7,10 @@
 
 #include <csignal>
 #include <fstream>
-#include <random>
 #include <thread>
 
 #include "base/json_writer.h"
+#include "base/random_digits.h"
 #include "base/text.h"
 #include "load/plan/scenario.h"
 #include "net/syntax.h"
@@ -82,13 +82,6 @@ std::vector<char*> PointersTo(std::vector<std::string>& texts) {
 }
 
 }  // namespace
-
-std::string RandomDigits(std::size_t count) {
-  std::random_device random;
-  std::string digits;
-  while (digits.size() < count) digits += fmt::format("{:08x}", random());
-  return digits.substr(0, count);
-}
 
 Result<std::unique_ptr<ScratchManx>> ScratchManx::Start(const Options& options, const std::string& prefix,
                                                         const std::filesystem::path& folder,

@@ -42,7 +42,4 @@ class ScratchManx {
   std::unique_ptr<search::copy::Remote> remote_;
 };
 
-// Hexadecimal digits that nobody can guess.
-std::string RandomDigits(std::size_t count);
-
 }  // namespace manx::app::tune

@@ -7,6 +7,7 @@
 #include "search/dsl/reading.h"
 #include "search/fault.h"
 #include "search/index/names.h"
+#include "search/name_pattern.h"
 
 namespace manx::search {
 namespace {

@@ -1,6 +1,5 @@
 // _bulk. A request is read whole before any of it is written, so one with a malformed action changes nothing.
 #include <algorithm>
-#include <array>
 #include <atomic>
 #include <deque>
 #include <map>
@@ -21,9 +20,6 @@ namespace {
 constexpr std::size_t kActionsMax = 250'000;
 constexpr std::size_t kActionBytesMax = std::size_t{16} << 10;
 constexpr std::size_t kReplyItemBytes = 192;
-
-// By WriteKind.
-constexpr std::array<std::string_view, 4> kActionNames{"index", "create", "update", "delete"};
 
 // The writes for one index, in the request's order.
 struct Share {
@@ -125,12 +121,12 @@ class Bulk : public std::enable_shared_from_this<Bulk> {
     padded_line_.Append(line);
     MANX_ASSIGN(const Json root, ParseJson(padded_line_, Limits().nesting_max));
     MANX_ASSIGN(const dsl::JsonMember action, dsl::OnlyMemberOf(root, "action"));
-    const auto* const name = std::ranges::find(kActionNames, action.key);
-    if (name == kActionNames.end()) {
+    const auto* const name = std::ranges::find(kWriteKindNames, action.key);
+    if (name == kWriteKindNames.end()) {
       return InvalidArgument("expected one of [create, delete, index, update] but found [{:.100}]", action.key);
     }
     item.action = *name;
-    item.write.kind = static_cast<WriteKind>(name - kActionNames.begin());
+    item.write.kind = static_cast<WriteKind>(name - kWriteKindNames.begin());
     bool has_id = false;
     MANX_ASSIGN(const dsl::JsonObject members, dsl::ObjectOf(action.value, action.key));
     for (const auto [key, value] : members) {

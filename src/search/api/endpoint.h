@@ -1,7 +1,6 @@
 // What every route under /search shares.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>

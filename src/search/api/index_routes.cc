@@ -81,7 +81,7 @@ Status DescribeIndexes(const WriteContext& context, const net::ExchangePtr& exch
   const auto directory = context.catalog.directory();
   MANX_ASSIGN(const auto indexes, WholeIndexesOf(*directory, request));
   if (indexes.empty() && request.method == "HEAD") {
-    return Refuse(kIndexNotFound, "no such index [{}]", request.Parameter("index"));
+    return NoSuchIndex(request.Parameter("index"));
   }
   Buffer reply;
   JsonWriter out(reply);

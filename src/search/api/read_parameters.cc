@@ -1,6 +1,5 @@
 #include "search/api/read_parameters.h"
 
-#include <optional>
 #include <string>
 #include <vector>
 

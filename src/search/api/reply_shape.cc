@@ -8,6 +8,7 @@
 #include "search/fault.h"
 #include "search/index/names.h"
 #include "search/index/raw_json.h"
+#include "search/name_pattern.h"
 
 namespace manx::search {
 namespace {

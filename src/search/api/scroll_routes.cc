@@ -1,7 +1,6 @@
 #include "search/api/scroll_routes.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "search/api/read_parameters.h"
 #include "search/api/remote_scrolls.h"

@@ -1,9 +1,9 @@
 #include "search/api/scrolls.h"
 
 #include <algorithm>
-#include <random>
 #include <utility>
 
+#include "base/random_digits.h"
 #include "base/threads.h"
 #include "search/fault.h"
 
@@ -19,10 +19,7 @@ std::chrono::steady_clock::time_point Now() { return std::chrono::steady_clock::
 Scrolls::Scrolls(std::size_t count_max, Metrics& metrics)
     : count_max_(count_max), open_(metrics.GetGauge("manx_search_scrolls", "Scrolls that are open.")) {}
 
-std::string Scrolls::NewId() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}{:08x}", random(), random(), random(), random());
-}
+std::string Scrolls::NewId() { return RandomDigits(32); }
 
 Status Scrolls::CheckRoom(std::size_t open, std::size_t own, std::size_t count_max, const Caller& caller) {
   if (open >= count_max) {

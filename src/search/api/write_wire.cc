@@ -28,14 +28,14 @@ Result<bool> ReadEither(std::string_view name, std::string_view value, std::stri
   return Refuse(kIllegalArgument, "[{}] must be {} or {}, not {}", name, first, second, Quote(value));
 }
 
-}  // namespace
-
 Result<GuardKind> VersionKindOf(std::string_view name) {
   if (name == "internal") return GuardKind::kNone;
   if (name == "external" || name == "external_gt") return GuardKind::kExternal;
   if (name == "external_gte") return GuardKind::kExternalOrEqual;
   return Refuse(kIllegalArgument, "[version_type] must be internal, external or external_gte, not {}", Quote(name));
 }
+
+}  // namespace
 
 Result<bool> WriteOptions::Set(std::string_view name, std::string_view value) {
   if (name == "version") {

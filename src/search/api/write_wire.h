@@ -29,9 +29,6 @@ struct WriteOptions {
   bool requires_alias = false;
 };
 
-// From `version_type`: kNone for "internal".
-Result<WriteGuard::Kind> VersionKindOf(std::string_view name);
-
 Result<RefreshPolicy> RefreshPolicyOf(const net::Request& request);
 
 // Fills in an update's `source`, `upsert` and `detects_noop`; they point into `body`. Uses ParseJson().

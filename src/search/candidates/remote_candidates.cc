@@ -1,5 +1,4 @@
 // How Candidates are found on OpenSearch. Their values go into a segment in memory, and are read as embedded ones are.
-#include <algorithm>
 #include <utility>
 
 #include "search/candidates/candidates.h"

@@ -1,10 +1,12 @@
 // An aggregation as the engine runs it, its field and values resolved. The DSL compiles to this.
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -16,6 +18,7 @@
 namespace manx::search {
 
 enum class Statistic : std::uint8_t { kCount, kMin, kMax, kAvg, kSum };
+inline constexpr std::array<std::string_view, 5> kStatisticNames{"count", "min", "max", "avg", "sum"};
 
 struct BucketOrder {
   enum class By : std::uint8_t { kKey, kCount, kChild };

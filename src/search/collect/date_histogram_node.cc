@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <unordered_set>
-#include <utility>
 #include <vector>
 
 #include "search/collect/bucket_node.h"

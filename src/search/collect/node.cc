@@ -1,7 +1,5 @@
 #include "search/collect/node.h"
 
-#include <algorithm>
-
 #include "base/hash.h"
 #include "search/fault.h"
 

@@ -103,7 +103,7 @@ Result<bool> NeedsAll(Json value, std::string_view name) {
 
 Result<std::shared_ptr<const Analyzer>> AnalyzerOf(const Compiler& compiler, Json value) {
   MANX_ASSIGN(const std::string name, TextOf(value, "analyzer"));
-  auto analyzer = compiler.mapping.FindAnalyzer(name);
+  auto analyzer = compiler.mapping.analyzers().Find(name);
   if (!analyzer) return Refuse(kSearchPhase, "analyzer [{:.100}] not found", name);
   return analyzer;
 }

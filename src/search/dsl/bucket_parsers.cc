@@ -18,7 +18,6 @@ constexpr std::size_t kOrderStepsMax = 32;
 
 // "price", "price.value" or "price.max".
 Result<BucketOrder> OrderByChild(const Aggregation& plan, std::string_view path) {
-  static constexpr std::array<std::string_view, 5> kStatistics{"count", "min", "max", "avg", "sum"};
   for (std::size_t index = 0; index < plan.children.size(); ++index) {
     const Aggregation& child = plan.children[index];
     if (!path.starts_with(child.name)) continue;
@@ -30,9 +29,9 @@ Result<BucketOrder> OrderByChild(const Aggregation& plan, std::string_view path)
       if (stats != nullptr) order.statistic = *stats->only;
       if (part.empty() || part == ".value") return order;
     } else if (part.starts_with('.')) {
-      const auto* named = std::ranges::find(kStatistics, part.substr(1));
-      order.statistic = static_cast<Statistic>(named - kStatistics.begin());
-      if (named != kStatistics.end()) return order;
+      const auto* named = std::ranges::find(kStatisticNames, part.substr(1));
+      order.statistic = static_cast<Statistic>(named - kStatisticNames.begin());
+      if (named != kStatisticNames.end()) return order;
     }
   }
   return Refuse(kSearchPhase,

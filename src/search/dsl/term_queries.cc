@@ -1,5 +1,4 @@
 // The queries whose values are not analysed.
-#include <algorithm>
 #include <utility>
 
 #include "search/dsl/compiler.h"

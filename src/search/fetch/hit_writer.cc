@@ -150,9 +150,7 @@ Status HitWriter::WriteParts(std::uint32_t target, JsonWriter& json, Buffer& out
     MANX_ASSIGN(const std::vector<std::string> fragments, marker.highlighter.Fragments(scratch_.view()));
     if (fragments.empty()) continue;
     if (!std::exchange(has_highlight, true)) json.Key("highlight").BeginObject();
-    json.Key(marker.field->name).BeginArray();
-    for (const std::string& fragment : fragments) json.String(fragment);
-    json.EndArray();
+    json.Key(marker.field->name).Strings(fragments);
   }
   if (has_highlight) json.EndObject();
   return {};

@@ -7,7 +7,7 @@
 #include "base/json_writer.h"
 #include "base/text.h"
 #include "search/fault.h"
-#include "search/index/names.h"
+#include "search/name_pattern.h"
 
 namespace manx::search {
 namespace {

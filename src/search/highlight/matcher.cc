@@ -1,11 +1,11 @@
 #include "search/highlight/matcher.h"
 
 #include <algorithm>
-#include <tuple>
 #include <type_traits>
 
 #include "base/text.h"
 #include "search/analysis/unicode.h"
+#include "search/query/term_walks.h"
 
 namespace manx::search {
 namespace {
@@ -18,32 +18,6 @@ constexpr std::size_t kPatternNanos = 200;
 
 bool SameText(std::string_view a, std::string_view b, bool ignore_case) {
   return ignore_case ? EqualsIgnoringCase(a, b) : a == b;
-}
-
-bool FitsWildcard(const WildcardQuery& query, std::string_view term) {
-  const std::string_view pattern = query.pattern;
-  std::size_t in_pattern = 0;
-  std::size_t in_term = 0;
-  std::optional<std::pair<std::size_t, std::size_t>> after_star;
-  while (in_term < term.size()) {
-    const bool more = in_pattern < pattern.size();
-    const std::size_t literal = in_pattern + (in_pattern + 1 < pattern.size() && pattern[in_pattern] == '\\' ? 1 : 0);
-    if (more && pattern[in_pattern] == '*') {
-      after_star = {++in_pattern, in_term};
-    } else if (more && pattern[in_pattern] == '?') {
-      ++in_pattern;
-      NextCharacter(term, in_term);
-    } else if (more && SameText(pattern.substr(literal, 1), term.substr(in_term, 1), query.ignore_case)) {
-      in_pattern = literal + 1;
-      ++in_term;
-    } else if (after_star) {
-      NextCharacter(term, after_star->second);
-      std::tie(in_pattern, in_term) = *after_star;
-    } else {
-      return false;
-    }
-  }
-  return pattern.find_first_not_of('*', in_pattern) == std::string_view::npos;
 }
 
 std::u32string Characters(std::string_view text) {
@@ -73,7 +47,10 @@ Pattern PatternOf(const PrefixQuery& query) {
 }
 
 Pattern PatternOf(const WildcardQuery& query) {
-  return [query](std::string_view term) { return FitsWildcard(query, term); };
+  return [query](std::string_view term) {
+    std::uint64_t steps = 0;
+    return FitsWildcard(query, term, steps);
+  };
 }
 
 Pattern PatternOf(const TermRangeQuery& query) {

@@ -7,11 +7,10 @@
 
 #include "search/fault.h"
 #include "search/index/names.h"
+#include "search/name_pattern.h"
 
 namespace manx::search {
 namespace {
-
-Failure NoSuchIndex(std::string_view name) { return Refuse(kIndexNotFound, "no such index [{}]", name); }
 
 std::vector<std::string_view> Matches(const Directory& directory, std::string_view pattern,
                                       const ResolveOptions& options) {

@@ -19,6 +19,8 @@ enum class FieldUse : std::uint8_t {
   kHighlight,
 };
 inline constexpr std::size_t kFieldUses = 5;
+inline constexpr std::array<std::string_view, kFieldUses> kFieldUseNames{"query", "phrase", "sort", "aggregation",
+                                                                         "highlight"};
 
 // How many searches used each field of one index. Safe to call from any thread; it takes no lock.
 class FieldUsage {

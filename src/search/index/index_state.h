@@ -1,8 +1,7 @@
-// What the index*.cc files share.
+// What local_index.cc, index_writes.cc and index_upkeep.cc share.
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <memory>
 #include <mutex>
 #include <shared_mutex>

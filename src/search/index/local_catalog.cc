@@ -1,12 +1,12 @@
 #include "search/index/local_catalog.h"
 
 #include <algorithm>
-#include <random>
 #include <set>
 #include <utility>
 
 #include "base/bytes.h"
 #include "base/logging.h"
+#include "base/random_digits.h"
 #include "search/mapping/mapping.h"
 #include "storage/checked_file.h"
 
@@ -18,9 +18,8 @@ constexpr std::string_view kCatalogFile = "catalog";
 constexpr std::size_t kUuidDigits = 24;
 
 IndexIdentity NewIdentity(std::string_view name) {
-  std::random_device random;
   const auto now = std::chrono::system_clock::now().time_since_epoch();
-  return {std::string(name), fmt::format("{:08x}{:08x}{:08x}", random(), random(), random()),
+  return {std::string(name), RandomDigits(kUuidDigits),
           std::chrono::duration_cast<std::chrono::milliseconds>(now).count()};
 }
 

@@ -37,6 +37,11 @@ Status EmptyFolder(storage::FileSystem& files, const storage::Path& folder) {
 
 }  // namespace
 
+storage::FileMapper MapperFor(storage::FileSystem& files) {
+  if (&files == &storage::MachineFiles()) return storage::MapMachineFile;
+  return storage::CopyingMapper(files);
+}
+
 Status IndexOptions::CheckRoom(const storage::Path& folder) const {
   MANX_ASSIGN(const std::uint64_t free_bytes, files.FreeBytes(folder));
   if (free_bytes >= disk_free_bytes_min) return {};
@@ -72,7 +77,7 @@ storage::Path LocalIndex::State::SegmentFile(std::uint64_t number) const {
 }
 
 Status LocalIndex::State::CheckOpen() const {
-  if (retiring) return Refuse(kIndexNotFound, "no such index [{}]", identity.name);
+  if (retiring) return NoSuchIndex(identity.name);
   return {};
 }
 

@@ -15,6 +15,9 @@
 
 namespace manx::search {
 
+// Maps the machine's files, and copies those of any other file system.
+storage::FileMapper MapperFor(storage::FileSystem& files);
+
 struct IndexOptions {
   storage::FileSystem& files;
   storage::FileMapper map;

@@ -15,9 +15,6 @@ Status CheckIndexName(std::string_view name);
 Status CheckAliasName(std::string_view name);
 Status CheckId(std::string_view id);
 
-// In `pattern`, `*` is any text.
-bool NameFits(std::string_view pattern, std::string_view name);
-
 // Without the empty parts.
 std::vector<std::string_view> SplitList(std::string_view list, char separator = ',');
 

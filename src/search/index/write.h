@@ -1,10 +1,9 @@
 // What an index is asked to write, and what came of it.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
-#include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -17,6 +16,8 @@ inline constexpr std::size_t kIdBytesMax = 512;
 inline constexpr std::int64_t kPrimaryTerm = 1;
 
 enum class WriteKind : std::uint8_t { kIndex, kCreate, kUpdate, kDelete };
+// As the actions of `_bulk`.
+inline constexpr std::array<std::string_view, 4> kWriteKindNames{"index", "create", "update", "delete"};
 
 // A condition on the stored document.
 struct WriteGuard {

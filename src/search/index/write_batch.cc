@@ -1,7 +1,6 @@
 #include "search/index/write_batch.h"
 
 #include <limits>
-#include <span>
 #include <utility>
 
 #include "search/fault.h"

@@ -2,25 +2,11 @@
 
 #include <algorithm>
 
-#include "search/fault.h"
 #include "search/mapping/mapping_editor.h"
+#include "search/name_pattern.h"
 
 namespace manx::search {
 namespace {
-
-bool Fits(std::string_view pattern, std::string_view name) {
-  const std::size_t first = pattern.find('*');
-  if (first == std::string_view::npos) return pattern == name;
-  if (!name.starts_with(pattern.substr(0, first))) return false;
-  name.remove_prefix(first);
-  pattern.remove_prefix(first + 1);
-  for (std::size_t star = 0; (star = pattern.find('*')) != std::string_view::npos; pattern.remove_prefix(star + 1)) {
-    const std::size_t found = name.find(pattern.substr(0, star));
-    if (found == std::string_view::npos) return false;
-    name.remove_prefix(found + star);
-  }
-  return name.ends_with(pattern);
-}
 
 // Writes a mapping's tree, with each level in the order of its names.
 class TreeWriter {
@@ -160,13 +146,9 @@ const Field* Mapping::Find(std::string_view name) const {
 std::vector<const Field*> Mapping::Match(std::string_view pattern) const {
   std::vector<const Field*> found;
   for (const Field& field : fields_) {
-    if (Fits(pattern, field.name)) found.push_back(&field);
+    if (NameFits(pattern, field.name)) found.push_back(&field);
   }
   return found;
-}
-
-Result<std::shared_ptr<const Analyzer>> Mapping::FindAnalyzer(std::string_view name) const {
-  return analyzers_->Find(name);
 }
 
 }  // namespace manx::search

@@ -98,8 +98,6 @@ class Mapping {
   [[nodiscard]] const Field* Find(std::string_view name) const;
   // The fields whose names fit `pattern`, in which `*` is any text.
   [[nodiscard]] std::vector<const Field*> Match(std::string_view pattern) const;
-  // One of this index's, or a built-in one.
-  [[nodiscard]] Result<std::shared_ptr<const Analyzer>> FindAnalyzer(std::string_view name) const;
   [[nodiscard]] const std::optional<Protection>& protection() const { return protection_; }
   [[nodiscard]] const Analyzers& analyzers() const { return *analyzers_; }
 

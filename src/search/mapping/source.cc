@@ -74,8 +74,7 @@ class NumberSpellings {
     while (count_ < ordinal) {
       const char c = json_[at_++];
       if (c == '"') {
-        while (json_[at_] != '"') at_ += json_[at_] == '\\' ? 2 : 1;
-        ++at_;
+        at_ = ClosingQuote(json_, at_ - 1) + 1;
       } else if (c == '-' || (c >= '0' && c <= '9')) {
         const std::size_t start = at_ - 1;
         at_ = json_.find_first_not_of("0123456789+-.eE", at_);

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <utility>
 
 #include "search/collect/aggregator.h"
 #include "search/collect/intervals.h"
@@ -31,7 +30,7 @@ double ValueOf(const Aggregation& plan, const BucketOrder& order, const Setting&
   const auto* stats = std::get_if<StatsAggregation>(&plan.children[order.child].kind);
   const auto statistic = static_cast<std::size_t>(order.statistic);
   const double value = NumberAt(At(bucket, {fmt::format("a{}", order.child)}),
-                                stats == nullptr || stats->only ? "value" : kStatistics[statistic]);
+                                stats == nullptr || stats->only ? "value" : kStatisticNames[statistic]);
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   return std::isnan(value) ? aggregate::Figures{0, kInfinity, -kInfinity, value, 0}[statistic] : value;
 }
@@ -147,7 +146,7 @@ class AnswerWriter {
   void Write(const Aggregation& plan, const StatsAggregation& stats, const Setting& answer) {
     aggregate::Figures figures{};
     for (std::size_t i = 0; i < figures.size(); ++i)
-      figures[i] = NumberAt(answer, stats.only ? "value" : kStatistics[i]);
+      figures[i] = NumberAt(answer, stats.only ? "value" : kStatisticNames[i]);
     for (const Statistic zero : {Statistic::kCount, Statistic::kSum}) {
       if (answer.children.empty() || (stats.only && stats.only != zero)) figures[static_cast<std::size_t>(zero)] = 0;
     }

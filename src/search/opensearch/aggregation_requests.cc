@@ -63,7 +63,7 @@ void WriteOrder(const Aggregation& plan, std::span<const BucketOrder> order, Jso
       const auto* stats = std::get_if<StatsAggregation>(&plan.children[step.child].kind);
       path = fmt::format("a{}", step.child);
       if (stats != nullptr && !stats->only)
-        path.append(".").append(kStatistics[static_cast<std::size_t>(step.statistic)]);
+        path.append(".").append(kStatisticNames[static_cast<std::size_t>(step.statistic)]);
     }
     out.BeginObject().Key(path).String(step.descending ? "desc" : "asc").EndObject();
     if (step.by == BucketOrder::By::kKey) break;
@@ -138,7 +138,7 @@ class RequestWriter {
     const std::string_view type = !stats.only ? "stats"
                                   : stats.only == Statistic::kCount
                                       ? "value_count"
-                                      : kStatistics[static_cast<std::size_t>(*stats.only)];
+                                      : kStatisticNames[static_cast<std::size_t>(*stats.only)];
     Begin(type, plan, out_);
   }
 

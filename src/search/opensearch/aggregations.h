@@ -2,7 +2,6 @@
 // again with the request's names and formats.
 #pragma once
 
-#include <array>
 #include <map>
 #include <span>
 #include <string>
@@ -16,9 +15,6 @@ namespace manx::search::opensearch {
 
 // A field's name that no index maps.
 inline constexpr std::string_view kNoField = "\uFDD0";
-
-// By Statistic.
-inline constexpr std::array<std::string_view, 5> kStatistics{"count", "min", "max", "avg", "sum"};
 
 Failure TooManyBuckets();
 

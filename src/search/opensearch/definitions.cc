@@ -1,6 +1,5 @@
 #include "search/opensearch/definitions.h"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 

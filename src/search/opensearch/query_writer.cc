@@ -14,8 +14,6 @@ namespace manx::search::opensearch {
 namespace {
 
 constexpr std::int64_t kIntMax = std::numeric_limits<std::int32_t>::max();
-// As in the embedded engine.
-constexpr float kBoostMax = 1e25F;
 
 // The least and the greatest value that a field can hold, as a segment keeps them.
 NumberRangeQuery LimitsOf(const Field& field) {

@@ -1,10 +1,9 @@
 #include "search/opensearch/remote_catalog.h"
 
 #include <algorithm>
-#include <random>
 #include <set>
-#include <utility>
 
+#include "base/random_digits.h"
 #include "search/index/names.h"
 #include "search/opensearch/remote_index.h"
 
@@ -19,10 +18,7 @@ constexpr std::string_view kOnceProtectedMark = "_P";
 // A change that was made past Manx, or whose node died before it replaced the token, is seen within this.
 constexpr auto kAgeMax = std::chrono::seconds(30);
 
-std::string RandomDigits() {
-  std::random_device random;
-  return fmt::format("{:08x}{:08x}{:08x}", random(), random(), random());
-}
+constexpr std::size_t kMarkDigits = 24;
 
 std::string NamesOf(const Setting& indexes) {
   std::set<std::string> names;
@@ -66,7 +62,7 @@ RemoteCatalog::RemoteCatalog(const search::Config& config, Metrics& metrics)
       lists_(config.view_cache_bytes_max),
       meters_(metrics) {}
 
-std::string RemoteCatalog::NewToken() const { return FullName(kTokenMark) + RandomDigits(); }
+std::string RemoteCatalog::NewToken() const { return FullName(kTokenMark) + RandomDigits(kMarkDigits); }
 
 bool RemoteCatalog::IsOld() const {
   const auto loaded = loaded_.Get();
@@ -159,7 +155,7 @@ Status RemoteCatalog::NeedBookkeeping() {
   if (const auto loaded = loaded_.Get(); loaded && !loaded->generation.empty()) return {};
   const std::string body = fmt::format(R"({{"aliases":{{"{}{}":{{}}}},"mappings":{{"dynamic":false}},)"
                                        R"("settings":{{"number_of_shards":1,"auto_expand_replicas":"0-1"}}}})",
-                                       FullName(kGenerationMark), RandomDigits());
+                                       FullName(kGenerationMark), RandomDigits(kMarkDigits));
   const auto made = client_.Send({"PUT", "/" + bookkeeping(), body});
   if (!made && Describe(made.error()).type != kAlreadyExists.type) return Failure(made.error());
   return Sync();
@@ -230,7 +226,7 @@ Status RemoteCatalog::Commit(const Loaded& before, const Directory& next) {
   JsonWriter out(body);
   const Actions actions{out.BeginObject().Key("actions").BeginArray()};
   actions.Remove(bookkeeping(), before.generation);
-  actions.Add(bookkeeping(), FullName(kGenerationMark) + RandomDigits());
+  actions.Add(bookkeeping(), FullName(kGenerationMark) + RandomDigits(kMarkDigits));
   for (const auto& [name, index] : old.indexes) {
     if (!next.indexes.contains(name)) actions.RemoveIndex(FullName(name));
   }

@@ -17,8 +17,6 @@
 
 #include <atomic>
 #include <chrono>
-#include <functional>
-#include <map>
 #include <mutex>
 #include <string>
 #include <string_view>

@@ -81,7 +81,7 @@ Status RemoteIndex::Follow(const std::function<Status(const RemoteIndex& current
     const std::shared_ptr<const Directory> directory = catalog_.directory();
     const auto current = directory->indexes.find(name());
     if (current == directory->indexes.end() || current->second->uuid() != uuid()) {
-      return Refuse(kIndexNotFound, "no such index [{}]", name());
+      return NoSuchIndex(name());
     }
     const RemoteIndex& index = AsRemote(*current->second);
     Status done = index.CheckWhole().and_then([&] { return work(index); });

@@ -257,8 +257,7 @@ Status Scan(RemoteCatalog& catalog, const Reader& reader, const IndexPtr& index,
             std::uint32_t page_size, const PageVisit& visit) {
   MANX_ASSIGN(Position position, catalog.WithCurrent([&]() -> Result<Position> {
     const Result<IndexPtr> current = catalog.FindOne(index->name());
-    if (!current || (*current)->uuid() != index->uuid())
-      return Refuse(kIndexNotFound, "no such index [{}]", index->name());
+    if (!current || (*current)->uuid() != index->uuid()) return NoSuchIndex(index->name());
     return Position::Open(catalog, {&*current, 1}, kScanLifetime);
   }));
   const Selection selection{std::min(page_size, index->settings()->max_result_window), kCountedMax};

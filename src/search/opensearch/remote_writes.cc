@@ -23,7 +23,6 @@ constexpr int kUpdateRetries = 50;
 constexpr auto kRefreshWaitMax = std::chrono::seconds(1);
 
 // By WriteKind and by WriteEffect.
-constexpr std::array<std::string_view, 4> kActions{"index", "create", "update", "delete"};
 constexpr std::array<std::string_view, 5> kResults{"created", "updated", "deleted", "not_found", "noop"};
 
 // One fault of these kinds would fail the whole request. Grows `mapping` by the write's new fields.
@@ -55,7 +54,11 @@ void AppendAsLine(std::string_view json, Buffer& out) {
 void AppendWrite(const Write& write, Buffer& body) {
   const WriteGuard& guard = write.guard;
   JsonWriter out(body);
-  out.BeginObject().Key(kActions[static_cast<std::size_t>(write.kind)]).BeginObject().Key("_id").String(write.id);
+  out.BeginObject()
+      .Key(kWriteKindNames[static_cast<std::size_t>(write.kind)])
+      .BeginObject()
+      .Key("_id")
+      .String(write.id);
   if (guard.kind == WriteGuard::Kind::kSeqNo) {
     out.Key("if_seq_no").Int(guard.number).Key("if_primary_term").Int(guard.primary_term);
   } else if (guard.kind != WriteGuard::Kind::kNone) {

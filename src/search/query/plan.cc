@@ -11,9 +11,6 @@
 namespace manx::search {
 namespace {
 
-// Below this no sum of scores overflows a float.
-constexpr float kBoostMax = 1e25F;
-
 class ConstantPlan final : public Plan {
  public:
   ConstantPlan(PlanPtr matches, float score) : matches_(std::move(matches)), score_(score) {}

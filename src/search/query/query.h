@@ -11,6 +11,9 @@
 
 namespace manx::search {
 
+// For the product of a query's boosts. Below it no sum of scores overflows a float.
+inline constexpr float kBoostMax = 1e25F;
+
 struct Query;
 
 struct MatchNone {};

@@ -1,6 +1,5 @@
 #include "search/query/statistics.h"
 
-#include <algorithm>
 #include <array>
 #include <set>
 #include <tuple>

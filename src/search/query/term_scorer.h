@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <optional>
-#include <vector>
 
 #include "search/query/bm25.h"
 #include "search/query/scorer.h"

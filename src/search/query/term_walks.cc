@@ -62,41 +62,6 @@ Literal LiteralAt(std::string_view pattern, std::size_t at) {
   return pattern[at] == '\\' && at + 1 < pattern.size() ? Literal{2, pattern[at + 1]} : Literal{1, pattern[at]};
 }
 
-// On a mismatch only the latest star takes one more character, so the steps are at most the product of the lengths.
-bool Fits(const WildcardQuery& query, std::string_view term, std::uint64_t& steps) {
-  const std::string_view pattern = query.pattern;
-  std::size_t piece = 0;
-  std::size_t at = 0;
-  std::optional<std::size_t> star_piece;
-  std::size_t star_at = 0;
-  for (; at < term.size(); steps += 2) {
-    if (piece < pattern.size()) {
-      if (pattern[piece] == '*') {
-        star_piece = ++piece;
-        star_at = at;
-        continue;
-      }
-      if (pattern[piece] == '?') {
-        ++piece;
-        NextCharacter(term, at);
-        continue;
-      }
-      const Literal literal = LiteralAt(pattern, piece);
-      if (query.ignore_case ? Lower(literal.byte) == Lower(term[at]) : literal.byte == term[at]) {
-        piece += literal.bytes;
-        ++at;
-        continue;
-      }
-    }
-    if (!star_piece) return false;
-    NextCharacter(term, star_at);
-    at = star_at;
-    piece = *star_piece;
-  }
-  for (; piece < pattern.size() && pattern[piece] == '*'; ++piece) ++steps;
-  return piece == pattern.size();
-}
-
 // The edit distances from the starts of a term to those of a wanted word. Only a band around the diagonal can stay
 // within two edits. Neighbouring terms share their first rows.
 class EditTable {
@@ -168,6 +133,41 @@ class EditTable {
 
 }  // namespace
 
+// On a mismatch only the latest star takes one more character, so the steps are at most the product of the lengths.
+bool FitsWildcard(const WildcardQuery& query, std::string_view term, std::uint64_t& steps) {
+  const std::string_view pattern = query.pattern;
+  std::size_t piece = 0;
+  std::size_t at = 0;
+  std::optional<std::size_t> star_piece;
+  std::size_t star_at = 0;
+  for (; at < term.size(); steps += 2) {
+    if (piece < pattern.size()) {
+      if (pattern[piece] == '*') {
+        star_piece = ++piece;
+        star_at = at;
+        continue;
+      }
+      if (pattern[piece] == '?') {
+        ++piece;
+        NextCharacter(term, at);
+        continue;
+      }
+      const Literal literal = LiteralAt(pattern, piece);
+      if (query.ignore_case ? Lower(literal.byte) == Lower(term[at]) : literal.byte == term[at]) {
+        piece += literal.bytes;
+        ++at;
+        continue;
+      }
+    }
+    if (!star_piece) return false;
+    NextCharacter(term, star_at);
+    at = star_at;
+    piece = *star_piece;
+  }
+  for (; piece < pattern.size() && pattern[piece] == '*'; ++piece) ++steps;
+  return piece == pattern.size();
+}
+
 void WalkTerms(const TermDictionary& terms, const TermSetQuery& query, Work& work, const TermVisit& visit) {
   TermCursor cursor(terms);
   for (const std::string& term : query.terms) {
@@ -194,7 +194,7 @@ void WalkTerms(const TermDictionary& terms, const WildcardQuery& query, Work& wo
   }
   WalkSpellings(terms, prefix, query.ignore_case, work, [&](const TermCursor& cursor) {
     std::uint64_t steps = 0;
-    const bool fits = Fits(query, cursor.term(), steps);
+    const bool fits = FitsWildcard(query, cursor.term(), steps);
     work.Add(steps);
     return !fits || visit(cursor);
   });

@@ -9,6 +9,9 @@
 
 namespace manx::search {
 
+// Adds its work to `steps`.
+bool FitsWildcard(const WildcardQuery& query, std::string_view term, std::uint64_t& steps);
+
 // Returns whether to go on.
 using TermVisit = std::function<bool(const TermCursor& term)>;
 

@@ -24,9 +24,6 @@ struct StoredDocument {
 // but not beside Add().
 class SegmentBuilder {
  public:
-  // Write the segment before memory_bytes() passes this.
-  static constexpr std::size_t kMemoryBytesMax = std::size_t{1} << 30;
-
   SegmentBuilder();
   ~SegmentBuilder();
   SegmentBuilder(SegmentBuilder&&) noexcept;

@@ -1,7 +1,6 @@
 #include "search/segment/decoders.h"
 
 #include <algorithm>
-#include <bit>
 
 #include "base/bytes.h"
 #include "search/segment/format.h"

@@ -1,20 +1,19 @@
 #include "search/usage/command.h"
 
 #include <algorithm>
-#include <array>
 #include <cstdint>
 #include <utility>
 
 #include "base/json_reader.h"
 #include "base/text.h"
 #include "net/http_client.h"
+#include "search/index/field_usage.h"
 #include "search/usage/size_text.h"
 
 namespace manx::search {
 namespace {
 
 constexpr std::size_t kNestingMax = 16;
-constexpr std::array<std::string_view, 5> kUses{"query", "phrase", "sort", "aggregation", "highlight"};
 
 Result<Buffer> Fetch(const UsageOptions& options) {
   std::string_view base = options.url;
@@ -72,7 +71,7 @@ void PrintReport(std::string_view name, Json report) {
   fmt::print("{}: {} documents, {} in {} segments, {} searches counted\n\n", Printable(name),
              count(report, "documents"), SizeText(total), count(report, "segments"), count(report, "searches"));
   fmt::print("{:{}}  {:8}{:>11}{:>7}{:>11}", "field", width, "type", "index", "share", "source");
-  for (const std::string_view use : kUses) fmt::print("  {:>8}", use);
+  for (const std::string_view use : kFieldUseNames) fmt::print("  {:>8}", use);
   fmt::print("\n");
   std::uint64_t unused_bytes = 0;
   std::size_t unused_fields = 0;
@@ -80,7 +79,7 @@ void PrintReport(std::string_view name, Json report) {
     const std::uint64_t bytes = count(field, "bytes");
     fmt::print("{:{}}  {:8}{:>11}{:>7}{:>11}", Printable(field["name"]), width, Printable(field["type"]),
                SizeText(bytes), share(bytes), SizeText(count(field, "source_bytes")));
-    for (const std::string_view use : kUses) {
+    for (const std::string_view use : kFieldUseNames) {
       fmt::print("  {:>{}}", count(field["uses"], use), std::max<std::size_t>(use.size(), 8));
     }
     const bool unused = bool{field["unused"]} && bytes > 0;

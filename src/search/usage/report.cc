@@ -1,7 +1,6 @@
 #include "search/usage/report.h"
 
 #include <algorithm>
-#include <array>
 #include <string>
 #include <vector>
 
@@ -20,7 +19,6 @@ constexpr std::uint64_t kSampleDocuments = 1000;
 constexpr std::uint64_t kSampleBytesMax = std::uint64_t{32} << 20;
 
 // By FieldUse.
-constexpr std::array<std::string_view, kFieldUses> kUseNames{"query", "phrase", "sort", "aggregation", "highlight"};
 
 JsonWriter& WriteCount(JsonWriter& out, std::string_view key, std::uint64_t count) {
   return out.Key(key).Int(static_cast<std::int64_t>(count));
@@ -88,7 +86,7 @@ void WriteField(const FieldRow& row, const Snapshot& snapshot, JsonWriter& out) 
   bool used = protection && protection->container_field == field.id;
   for (std::size_t use = 0; use < kFieldUses; ++use) {
     const std::uint64_t count = snapshot.usage->Count(field.id, static_cast<FieldUse>(use));
-    WriteCount(out, kUseNames[use], count);
+    WriteCount(out, kFieldUseNames[use], count);
     used |= count > 0;
   }
   out.EndObject().Key("unused").Bool(!used).EndObject();
