@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 
 #include "app/config.h"
 #include "base/work_pool.h"

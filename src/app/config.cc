@@ -1,10 +1,7 @@
 #include "app/config.h"
 
-#include "access/config.h"
 #include "app/features_wiring.h"
-#include "experiments/config.h"
-#include "media/config.h"
-#include "search/config.h"
+#include "app/service_configs.h"
 
 namespace manx::app {
 
@@ -24,10 +21,7 @@ Result<Config> LoadConfig(const std::optional<std::filesystem::path>& file) {
 Status CheckConfig(const std::filesystem::path& file) {
   MANX_ASSIGN(const Config config, LoadConfig(file));
   MANX_TRY(CheckFeatures(config.root));
-  MANX_TRY(experiments::Config::Parse(config.root));
-  MANX_TRY(access::Config::Parse(config.root));
-  MANX_TRY(search::Config::Parse(config.root));
-  MANX_TRY(media::Config::Parse(config.root));
+  MANX_TRY(ServiceConfigs::Parse(config.root));
   return {};
 }
 

@@ -6,7 +6,6 @@
 #include <system_error>
 
 #include "app/config.h"
-#include "base/text.h"
 #include "features/api/feast_definitions.h"
 #include "features/cluster/flink/script.h"
 

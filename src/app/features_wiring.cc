@@ -4,7 +4,6 @@
 
 #include "app/cluster_node.h"
 #include "app/ranker_features.h"
-#include "base/logging.h"
 #include "base/published.h"
 #include "base/text.h"
 #include "events/api/routes.h"

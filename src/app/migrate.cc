@@ -5,8 +5,9 @@
 
 #include "access/postgres/migrate.h"
 #include "app/config.h"
+#include "app/features_wiring.h"
+#include "app/service_configs.h"
 #include "base/json_writer.h"
-#include "base/text.h"
 #include "experiments/exposures/migrate.h"
 #include "experiments/postgres/migrate.h"
 #include "features/cluster/migrate/migrate.h"
@@ -39,7 +40,8 @@ void PrintReport(const Report& report, bool as_json) {
                IsWhole(copied) ? "" : " (differs)");
 }
 
-Result<Report> CopyAll(const MigrateOptions& options, const Config& config, storage::FileSystem& files) {
+Result<Report> CopyAll(const MigrateOptions& options, const Config& config, const ServiceConfigs& services,
+                       storage::FileSystem& files) {
   Report report;
   const auto add = [&](std::string_view part, const Result<Report>& copied) -> Status {
     if (!copied) return Within(part, copied.error());
@@ -49,14 +51,17 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
   const cluster::Config& cluster = config.cluster;
   if (cluster.has_s3 && !cluster.postgres)
     return InvalidArgument("media's Assemblies go to PostgreSQL, so cluster.s3 needs cluster.postgres too");
-  MANX_ASSIGN(const auto media, media::Config::Parse(config.root));
-  MANX_ASSIGN(const auto search, search::Config::Parse(config.root));
-  if (search.opensearch) {
-    const Status fits = search::copy::CheckMigration(search, files, options.data, options.global_scoring);
-    if (!fits) return Within("search", fits.error());
-  }
   Metrics metrics;
   const auto database = cluster.postgres ? std::make_unique<postgres::Database>(*cluster.postgres, metrics) : nullptr;
+  // These two are copied last, and may refuse: they do so before anything is copied.
+  Result<storage::PendingCopy> search;
+  if (services.search.opensearch)
+    search = search::copy::PrepareMigration(services.search, files, options.data, options.global_scoring);
+  if (!search) return Within("search", search.error());
+  Result<storage::PendingCopy> media;
+  if (services.media.bucket) media = media::PrepareMigration(services.media, options.data / "media", files, *database);
+  if (!media) return Within("media", media.error());
+
   if (database) {
     MANX_TRY(add("access", access::MigrateToPostgres(files, options.data, *database)));
     MANX_TRY(add("flags", experiments::MigrateToPostgres(files, options.data, *database)));
@@ -66,9 +71,8 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
     MANX_TRY(add("features", features::Migrate(store, cluster, config.limits, files, options.data)));
     MANX_TRY(add("exposures", experiments::MigrateExposures(*cluster.kafka, files, options.data / "experiments")));
   }
-  if (search.opensearch)
-    MANX_TRY(add("search", search::copy::Migrate(search, files, options.data, options.global_scoring)));
-  if (media.bucket) MANX_TRY(add("media", media::Migrate(media, options.data / "media", files, *database)));
+  if (*search) MANX_TRY(add("search", (*search)()));
+  if (*media) MANX_TRY(add("media", (*media)()));
   return report;
 }
 
@@ -76,8 +80,9 @@ Result<Report> CopyAll(const MigrateOptions& options, const Config& config, stor
 
 Status Migrate(const MigrateOptions& options) {
   std::signal(SIGPIPE, SIG_IGN);
-  MANX_TRY(CheckConfig(options.config));
   MANX_ASSIGN(const Config config, LoadConfig(options.config));
+  MANX_TRY(CheckFeatures(config.root));
+  MANX_ASSIGN(const ServiceConfigs services, ServiceConfigs::Parse(config.root));
   if (!config.cluster.cql && !config.cluster.postgres && !config.cluster.has_opensearch && !config.cluster.has_s3) {
     return InvalidArgument(
         "{} names nowhere to copy to; set cluster.cql, cluster.postgres, cluster.opensearch or cluster.s3",
@@ -87,7 +92,7 @@ Status Migrate(const MigrateOptions& options) {
   MANX_TRY(storage::CheckDataFolder(files, options.data));
   MANX_ASSIGN(const auto lock, storage::ClaimDataFolder(files, options.data));
 
-  MANX_ASSIGN(const Report report, CopyAll(options, config, files));
+  MANX_ASSIGN(const Report report, CopyAll(options, config, services, files));
   PrintReport(report, options.json);
   const auto differing = std::ranges::find_if_not(report, IsWhole);
   if (differing == report.end()) return {};

@@ -3,12 +3,10 @@
 #include <algorithm>
 #include <utility>
 
-#include "access/config.h"
 #include "app/config.h"
+#include "app/service_configs.h"
 #include "base/json_writer.h"
 #include "base/logging.h"
-#include "media/config.h"
-#include "search/config.h"
 
 namespace manx::app {
 namespace {
@@ -64,18 +62,15 @@ Result<std::vector<std::string>> Reloader::Reload() {
   if (!file_) return InvalidArgument("this server was started without --config, so there is no file to read again");
   const Result<Config> config = LoadConfig(file_);
   if (!config) return InvalidArgument("{}", config.error().message);
-  auto experiments = experiments::Config::Parse(config->root);
-  if (!experiments) return InvalidArgument("{}", experiments.error().message);
-  if (const auto access = access::Config::Parse(config->root); !access) return Failure(access.error());
-  if (const auto search = search::Config::Parse(config->root); !search) return Failure(search.error());
-  if (const auto media = media::Config::Parse(config->root); !media) return Failure(media.error());
+  auto services = ServiceConfigs::Parse(config->root);
+  if (!services) return InvalidArgument("{}", services.error().message);
   // Whatever rules the file out, it is the file that has to change.
   if (const Status reloaded = features_.Reload(*config); !reloaded) {
     const ErrorCode code = reloaded.error().code;
     if (code != ErrorCode::kConflict && code != ErrorCode::kNotFound) return Failure(reloaded.error());
     return InvalidArgument("{}", reloaded.error().message);
   }
-  experiments_.Reload(std::move(*experiments));
+  experiments_.Reload(std::move(services->experiments));
   std::vector<std::string> waiting = TakeCredentials(*config);
   for (const char* section : {"cors_origins", "limits", "access", "search", "media", "telemetry"}) {
     if (!Same(first_.root[section], config->root[section])) waiting.emplace_back(section);
@@ -120,9 +115,7 @@ void Reloader::AddRoute(net::Router& router) {
     for (const auto catalog = features_.catalog(); const auto& view : catalog->views) {
       for (const std::string& feature : view->Rebuilding()) json.String(feature);
     }
-    json.EndArray().Key("needs_restart").BeginArray();
-    for (const std::string& section : *waiting) json.String(section);
-    json.EndArray().EndObject();
+    json.EndArray().Key("needs_restart").Strings(*waiting).EndObject();
     exchange->Reply(std::move(response));
   };
   router.Add({"POST", "/admin/reload", net::Scope::kAdmin, [this, reload](const net::ExchangePtr& exchange) {

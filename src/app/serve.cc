@@ -17,6 +17,7 @@
 #include "app/media_wiring.h"
 #include "app/reloader.h"
 #include "app/search_wiring.h"
+#include "app/service_configs.h"
 #include "app/signals.h"
 #include "app/unread_data.h"
 #include "base/logging.h"
@@ -83,10 +84,7 @@ Status Serve(const ServeOptions& options) {
   WorkPool& search_pool = remote_reads ? *remote_reads : pool;
   MANX_ASSIGN(const auto features,
               FeatureService::Create(config, options.roles, workers + remote_readers, clock, pool, metrics));
-  MANX_ASSIGN(auto experiments_config, experiments::Config::Parse(config.root));
-  MANX_ASSIGN(const auto access_config, access::Config::Parse(config.root));
-  MANX_ASSIGN(const auto search_config, search::Config::Parse(config.root));
-  MANX_ASSIGN(auto media_config, media::Config::Parse(config.root));
+  MANX_ASSIGN(ServiceConfigs sections, ServiceConfigs::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
   WarnOfUnreadData(config.cluster, options.data);
@@ -95,16 +93,16 @@ Status Serve(const ServeOptions& options) {
   const auto live_features = LiveFeaturesOf(*features, clock);
   MANX_ASSIGN(const auto experiments,
               experiments::Service::Create(
-                  std::move(experiments_config),
+                  std::move(sections.experiments),
                   {files, clock, config.limits, pool, metrics, EventStreamsOf(*features), *live_features, followed},
                   options.data));
-  access::Store graph(access_config, config.limits.queued_max, files, metrics, followed);
+  access::Store graph(sections.access, config.limits.queued_max, files, metrics, followed);
   const GraphPermissions permissions(graph);
   MANX_ASSIGN(const auto search,
-              search::Service::Create(search_config, {files, clock, config.limits, search_pool, metrics, permissions},
+              search::Service::Create(sections.search, {files, clock, config.limits, search_pool, metrics, permissions},
                                       options.data));
   const auto indexes = IndexesOf(*search);
-  media::Service media(std::move(media_config), UsableCores(), options.data / "media", files, metrics, *indexes,
+  media::Service media(std::move(sections.media), UsableCores(), options.data / "media", files, metrics, *indexes,
                        {database.get(), options.roles.serve, options.roles.encoder});
 
   net::Router router;

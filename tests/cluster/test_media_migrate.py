@@ -112,9 +112,9 @@ def test_a_folder_that_has_changed_since_is_refused(farm, serve, change):
     counts = counts_of(migrate(farm, embedded))
     embedded.start().stop()
     assert counts_of(migrate(farm, embedded)) == counts
-    objects = farm.objects()
+    objects, heads = farm.objects(), farm.rows("SELECT * FROM log_heads ORDER BY 1")
 
-    embedded.start()
+    start_experiment(embedded.start())
     if change == "template":
         call(embedded, "PUT", f"/templates/{template['id']}", {"name": "u", "template": {"steps": KEEP}}).ok()
     elif change == "deletion":
@@ -124,7 +124,7 @@ def test_a_folder_that_has_changed_since_is_refused(farm, serve, change):
     embedded.stop()
     refused = migrate(farm, embedded)
     assert (refused.returncode, "folder's media changed" in refused.stderr) == (1, True), refused.stderr
-    assert farm.objects() == objects
+    assert (farm.objects(), farm.rows("SELECT * FROM log_heads ORDER BY 1")) == (objects, heads)
 
 
 def test_what_the_cluster_has_deleted_stays_deleted(farm, serve):

@@ -38,7 +38,7 @@ class Migration {
         target_(config, 1, scratch, files, metrics_),
         backends_(target_, database) {}
 
-  Result<std::vector<Copied>> Run() {
+  Status Check() {
     // Without a key of either kind, nothing has been sealed, and opening the vault would make one.
     const Path key_file = source_.layout.root / "key";
     std::error_code unknown;
@@ -47,17 +47,20 @@ class Migration {
     } else {
       source_.vault.Open({RandomBytes(Vault::kKeyBytes)});
     }
-    MANX_ASSIGN(const std::string digest, DigestOfFolder());
-    postgres::CopyMark mark(backends_.database, "media", digest);
-    MANX_ASSIGN(const auto earlier, mark.Check());
-    if (digest.empty() || !earlier.empty()) {
+    MANX_ASSIGN(digest_, DigestOfFolder());
+    MANX_ASSIGN(earlier_, Mark().Check());
+    return {};
+  }
+
+  Result<std::vector<Copied>> Run() {
+    if (digest_.empty() || !earlier_.empty()) {
       std::vector<Copied> report = Report();
-      for (std::size_t i = 0; i < std::min(report.size(), earlier.size()); ++i)
-        report[i].in_folder = report[i].arrived = static_cast<std::uint64_t>(earlier[i]);
+      for (std::size_t i = 0; i < std::min(report.size(), earlier_.size()); ++i)
+        report[i].in_folder = report[i].arrived = static_cast<std::uint64_t>(earlier_[i]);
       return report;
     }
     MANX_TRY(target_.vault.keys());  // A wrong key should leave no mark.
-    MANX_TRY(mark.Begin());
+    MANX_TRY(Mark().Begin());
     MANX_TRY(CopyShelf("templates", *target_.templates, templates_));
     MANX_TRY(CopyShelf("credentials", *target_.credentials, credentials_));
     MANX_TRY(CopyFiles(kStoredFolder, {}, stored_));
@@ -67,12 +70,14 @@ class Migration {
       if (copied.arrived != copied.in_folder) return Report();
       counts.push_back(static_cast<std::int64_t>(copied.arrived));
     }
-    MANX_TRY(mark.Finish(counts));
+    MANX_TRY(Mark().Finish(counts));
     return Report();
   }
 
  private:
   using Sizes = std::map<std::string, std::uint64_t>;
+
+  postgres::CopyMark Mark() { return {backends_.database, "media", digest_}; }
 
   [[nodiscard]] std::vector<Copied> Report() const {
     return {ended_, running_, temporary_, stored_, templates_, credentials_};
@@ -305,6 +310,8 @@ class Migration {
   Workshop source_;
   Workshop target_;
   Backends backends_;
+  std::string digest_;
+  std::vector<std::int64_t> earlier_;  // The counts of a run that got to its end.
   std::map<ino_t, Depot::Name> linked_;
   Copied ended_{"Assemblies that have ended"};
   Copied running_{"Assemblies that are running"};
@@ -316,14 +323,18 @@ class Migration {
 
 }  // namespace
 
-Result<std::vector<Copied>> Migrate(const Config& config, const Path& folder, storage::FileSystem& files,
-                                    postgres::Database& database) {
+Result<storage::PendingCopy> PrepareMigration(const Config& config, const Path& folder, storage::FileSystem& files,
+                                              postgres::Database& database) {
   std::error_code error;
   const Path scratch = std::filesystem::temp_directory_path(error) / ("manx-migrate-" + RandomToken());
   if (error) return Fail(ErrorCode::kIo, "there is no folder for temporary files: {}", error.message());
-  auto copied = Migration(config, folder, scratch, files, database).Run();
-  Discard(scratch);
-  return copied;
+  const auto discard = [scratch](Migration* ended) {
+    delete ended;
+    Discard(scratch);
+  };
+  const std::shared_ptr<Migration> migration(new Migration(config, folder, scratch, files, database), discard);
+  MANX_TRY(migration->Check());
+  return storage::PendingCopy([migration] { return migration->Run(); });
 }
 
 }  // namespace manx::media

@@ -39,9 +39,7 @@ class Finished {
     keys_.insert(KeyOf(index));
     Buffer body;
     JsonWriter out(body);
-    out.BeginObject().Key("_meta").BeginObject().Key("migrated").BeginArray();
-    for (const std::string& key : keys_) out.String(key);
-    out.EndArray().EndObject().EndObject();
+    out.BeginObject().Key("_meta").BeginObject().Key("migrated").Strings(keys_).EndObject().EndObject();
     return cluster_.client().Ask({"PUT", Path(), body.view()}).and_then(opensearch::CheckAcknowledged);
   }
 
@@ -117,16 +115,10 @@ std::unique_ptr<Remote> RemoteOf(const opensearch::Config& config) {
   return Remote::OfOpenSearch(config.url, login, {.authorities = config.authorities}, "cluster.opensearch");
 }
 
-IndexOptions OptionsOf(storage::FileSystem& files) {
-  const bool on_machine = &files == &storage::MachineFiles();
-  return {.files = files,
-          .map = on_machine ? storage::FileMapper(storage::MapMachineFile) : storage::CopyingMapper(files)};
-}
-
 class Migration {
  public:
   Migration(const Config& config, storage::FileSystem& files, const storage::Path& data)
-      : folder_(OptionsOf(files), data / "search", config.indexes_max, /*auto_create=*/false),
+      : folder_({.files = files, .map = MapperFor(files)}, data / "search", config.indexes_max, /*auto_create=*/false),
         cluster_(config, metrics_),
         remote_(RemoteOf(config.opensearch.value_or(opensearch::Config()))),
         target_(*remote_, cluster_),
@@ -181,16 +173,11 @@ class Migration {
 
 }  // namespace
 
-Status CheckMigration(const Config& config, storage::FileSystem& files, const storage::Path& data,
-                      bool global_scoring) {
-  return Migration(config, files, data).Check(global_scoring);
-}
-
-Result<std::vector<storage::Copied>> Migrate(const Config& config, storage::FileSystem& files,
-                                             const storage::Path& data, bool global_scoring) {
-  Migration migration(config, files, data);
-  MANX_TRY(migration.Check(global_scoring));
-  return migration.Run();
+Result<storage::PendingCopy> PrepareMigration(const Config& config, storage::FileSystem& files,
+                                              const storage::Path& data, bool global_scoring) {
+  const auto migration = std::make_shared<Migration>(config, files, data);
+  MANX_TRY(migration->Check(global_scoring));
+  return storage::PendingCopy([migration] { return migration->Run(); });
 }
 
 }  // namespace manx::search::copy

@@ -1,8 +1,6 @@
 // Search's part of `manx migrate`. `data` is a data folder that the caller has claimed, and `config.opensearch` is set.
 #pragma once
 
-#include <vector>
-
 #include "base/result.h"
 #include "search/config.h"
 #include "storage/copied.h"
@@ -12,11 +10,9 @@ namespace manx::search::copy {
 
 // Changes nothing in OpenSearch. Fails for an index that cannot be defined there, for a protected one with private
 // scores unless `global_scoring` gives those up, and where OpenSearch has other documents under an index's name.
-Status CheckMigration(const Config& config, storage::FileSystem& files, const storage::Path& data, bool global_scoring);
-
-// Makes those checks, and then copies and verifies every index, with its aliases. It goes on from where an earlier run
-// stopped. Nodes may be running, but must not write to these indexes.
-Result<std::vector<storage::Copied>> Migrate(const Config& config, storage::FileSystem& files,
-                                             const storage::Path& data, bool global_scoring);
+// The copy takes and verifies every index, with its aliases, and goes on from where an earlier run stopped. Nodes may
+// be running, but must not write to these indexes. `config` and `files` must outlive it.
+Result<storage::PendingCopy> PrepareMigration(const Config& config, storage::FileSystem& files,
+                                              const storage::Path& data, bool global_scoring);
 
 }  // namespace manx::search::copy
