@@ -47,11 +47,14 @@ class FaultyDisk:
     def heal(self):
         self._control.fault = 0
 
-    def cut_power(self, chance):
-        """With no server running. Leaves what was synced, and a random part of the rest."""
-        self._settle_folder(self.data, chance)
+    def cut_power(self, chance, holes=False):
+        """With no server running. Leaves what was synced, and a random part of the rest.
 
-    def _settle_folder(self, folder, chance):
+        With `holes`, every file keeps its length and has a hole in what it had not synced.
+        """
+        self._settle_folder(self.data, chance, holes)
+
+    def _settle_folder(self, folder, chance, holes):
         listing = self.folder / "folders" / str(folder.relative_to(self.folder)).replace("/", "%")
         lines = listing.read_text().splitlines() if listing.exists() else []
         synced = {name: inode for inode, name in (line.split(" ", 1) for line in lines)}
@@ -67,23 +70,23 @@ class FaultyDisk:
             path, pin = folder / name, self.folder / "pins" / inode
             if inode == FOLDER:
                 path.mkdir(exist_ok=True)
-                self._settle_folder(path, chance)
+                self._settle_folder(path, chance, holes)
                 continue
             if not path.exists():
                 os.link(pin, path)
             elif not pin.exists():
                 os.link(path, pin)
-            self._settle_file(path, self.folder / "synced" / inode, chance)
+            self._settle_file(path, self.folder / "synced" / inode, chance, holes)
 
     @staticmethod
-    def _settle_file(file, copy, chance):
+    def _settle_file(file, copy, chance, holes):
         written, synced = file.read_bytes(), copy.read_bytes() if copy.exists() else b""
         if written == synced:
             return
         tail = bytearray(written[len(synced) :] if written.startswith(synced) else b"")
-        del tail[chance.choice([0, len(tail), chance.randint(0, len(tail))]) :]
-        # A known gap: RocksDB refuses a MANIFEST with a hole in its unsynced end, so that one is only cut short.
-        if tail and chance.random() < 0.3 and not file.name.startswith("MANIFEST"):
+        if not holes:
+            del tail[chance.choice([0, len(tail), chance.randint(0, len(tail))]) :]
+        if tail and (holes or chance.random() < 0.3):
             hole = chance.randrange(len(tail))
             tail[hole : hole + 16] = bytes(len(tail[hole : hole + 16]))
         for each in (file, copy):

@@ -5,20 +5,26 @@
 
 namespace manx::storage {
 
-Status WriteChecked(FileSystem& files, const Path& file, std::string_view content) {
+Buffer WithChecksum(std::string_view content) {
   Buffer bytes;
   PutFixed(bytes, HashBytes(content));
   bytes.Append(content);
-  return files.Replace(file, bytes.view());
+  return bytes;
+}
+
+Failure DamagedFile(const Path& file) {
+  return Fail(ErrorCode::kCorrupt, "{} is damaged; restore it from a backup", file.string());
+}
+
+Status WriteChecked(FileSystem& files, const Path& file, std::string_view content) {
+  return files.Replace(file, WithChecksum(content).view());
 }
 
 Result<std::string> ReadChecked(FileSystem& files, const Path& file) {
   MANX_ASSIGN(const Buffer bytes, files.ReadWhole(file));
   ByteReader in(bytes.view());
   const auto hash = in.Fixed<std::uint64_t>();
-  if (!in.ok() || hash != HashBytes(in.rest())) {
-    return Fail(ErrorCode::kCorrupt, "{} is damaged; restore it from a backup", file.string());
-  }
+  if (!in.ok() || hash != HashBytes(in.rest())) return DamagedFile(file);
   return std::string(in.rest());
 }
 

@@ -8,6 +8,11 @@
 
 namespace manx::storage {
 
+// What such a file holds.
+Buffer WithChecksum(std::string_view content);
+
+Failure DamagedFile(const Path& file);
+
 Status WriteChecked(FileSystem& files, const Path& file, std::string_view content);
 
 // kNotFound when there is no such file, and kCorrupt when it is damaged.

@@ -35,7 +35,8 @@ Result<bool> CheckFormat(FileSystem& files, const Path& file) {
 
 Status CheckDataFolder(FileSystem& files, const Path& folder) {
   MANX_ASSIGN(const bool has_format, CheckFormat(files, folder / "FORMAT"));
-  return has_format ? Status() : Fail(ErrorCode::kNotFound, "{} is not a data folder of Manx", folder.string());
+  return has_format ? Status()
+                    : Fail(ErrorCode::kNotFound, "{} is not a data folder of Manx: it has no FORMAT", folder.string());
 }
 
 Result<std::unique_ptr<File>> ClaimDataFolder(FileSystem& files, const Path& folder) {

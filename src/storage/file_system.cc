@@ -12,16 +12,10 @@
 #include <utility>
 
 #include "storage/stillness.h"
+#include "storage/system_calls.h"
 
 namespace manx::storage {
 namespace {
-
-Failure SystemError(std::string_view action, const Path& path, int number = errno) {
-  ErrorCode code = ErrorCode::kIo;
-  if (number == ENOSPC || number == EDQUOT || number == EFBIG) code = ErrorCode::kNoSpace;
-  if (number == ENOENT) code = ErrorCode::kNotFound;
-  return Fail(code, "cannot {} {}: {}", action, path.string(), std::generic_category().message(number));
-}
 
 class MachineFile final : public File {
  public:
@@ -81,15 +75,7 @@ class MachineFile final : public File {
   const Path path_;
 };
 
-Status SyncParent(const Path& path) {
-  const Path folder = path.has_parent_path() ? path.parent_path() : ".";
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (descriptor < 0) return SystemError("open", folder);
-  const int number = fsync(descriptor) == 0 ? 0 : errno;
-  close(descriptor);
-  if (number != 0) return SystemError("sync", folder, number);
-  return {};
-}
+Status SyncParent(const Path& path) { return SyncFolder(path.has_parent_path() ? path.parent_path() : "."); }
 
 class MachineFileSystem final : public FileSystem {
  public:

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "storage/file_system.h"
+#include "storage/key_value_store.h"
 
 namespace manx::storage {
 
-// Reads every block of a KeyValueStore that is not open, and changes nothing. The error names the first damaged file.
-Status CheckKeyValueStore(const Path& folder);
+// Opens a store that no server has, reads every block, and changes nothing. The error names the first damaged file.
+Result<std::unique_ptr<const KeyValueStore>> CheckKeyValueStore(const Path& folder);
 
 }  // namespace manx::storage

@@ -17,8 +17,8 @@ Status CheckSegment(FileSystem& files, const Path& folder, Sequence first, Seque
   MANX_ASSIGN(const WholeFrames whole, ScanSegment(path, content.view(), first));
   if (whole.end >= next) return {};
   if (whole.bytes < content.size()) return DamagedSegment(path, whole.bytes);
-  return Fail(ErrorCode::kCorrupt, "{} is cut short, or the file after it is missing: the log lacks record {}",
-              path.string(), whole.end);
+  return Fail(ErrorCode::kCorrupt, "{} is cut short, or {} is missing: the log lacks record {}", path.string(),
+              SegmentPath(folder, whole.end).string(), whole.end);
 }
 
 }  // namespace
@@ -45,6 +45,21 @@ std::vector<Error> CheckLog(FileSystem& files, const Path& folder) {
     if (const Status whole = CheckSegment(files, folder, (*segments)[i], next); !whole) errors.push_back(whole.error());
   }
   return errors;
+}
+
+Status CheckLogSpans(FileSystem& files, const Path& folder, Sequence first, Sequence end, const Path& witness) {
+  const auto segments = ListSegments(files, folder);
+  if (!segments && segments.error().code != ErrorCode::kNotFound) return Failure(segments.error());
+  if (!segments || segments->empty() || segments->front() > first)
+    return Fail(ErrorCode::kCorrupt, "{} is missing, as {} shows", SegmentPath(folder, first).string(),
+                witness.string());
+  if (segments->back() >= end) return {};
+  const Path last = SegmentPath(folder, segments->back());
+  MANX_ASSIGN(const Buffer content, files.ReadWhole(last));
+  const Result<WholeFrames> whole = ScanSegment(last, content.view(), segments->back());
+  if (!whole || whole->end >= end) return {};
+  return Fail(ErrorCode::kCorrupt, "{} is cut short, or {} is missing: {} has seen {} records", last.string(),
+              SegmentPath(folder, whole->end).string(), witness.string(), end);
 }
 
 }  // namespace manx::storage

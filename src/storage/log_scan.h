@@ -22,4 +22,8 @@ Result<WholeFrames> ScanSegment(const Path& path, std::string_view content, Sequ
 // An error for each segment that is damaged, or is not followed by the next. It changes nothing.
 std::vector<Error> CheckLog(FileSystem& files, const Path& folder);
 
+// Fails, naming the segment that has gone, if the log starts after the record `first` or ends before `end`. `witness`
+// names the file that shows them. Damage within the log is left to CheckLog().
+Status CheckLogSpans(FileSystem& files, const Path& folder, Sequence first, Sequence end, const Path& witness);
+
 }  // namespace manx::storage

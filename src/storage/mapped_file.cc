@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <system_error>
 #include <utility>
+
+#include "storage/system_calls.h"
 
 namespace manx::storage {
 namespace {
@@ -44,19 +44,13 @@ class Copy final : public MappedFile {
   const Buffer bytes_;
 };
 
-Failure CannotMap(const Path& file) {
-  const int number = errno;
-  return Fail(number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo, "cannot map {}: {}", file.string(),
-              std::generic_category().message(number));
-}
-
 Result<std::unique_ptr<const MappedFile>> MapDescriptor(int descriptor, const Path& file) {
   struct stat status{};
-  if (fstat(descriptor, &status) != 0) return CannotMap(file);
+  if (fstat(descriptor, &status) != 0) return SystemError("map", file);
   const auto size = static_cast<std::size_t>(status.st_size);
   if (size == 0) return HoldInMemory({});
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, descriptor, 0);
-  if (start == MAP_FAILED) return CannotMap(file);
+  if (start == MAP_FAILED) return SystemError("map", file);
   return std::make_unique<const Mapping>(start, size);
 }
 
@@ -64,7 +58,7 @@ Result<std::unique_ptr<const MappedFile>> MapDescriptor(int descriptor, const Pa
 
 Result<std::unique_ptr<const MappedFile>> MapMachineFile(const Path& file) {
   const int descriptor = open(file.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor < 0) return CannotMap(file);
+  if (descriptor < 0) return SystemError("map", file);
   auto mapped = MapDescriptor(descriptor, file);
   close(descriptor);
   return mapped;

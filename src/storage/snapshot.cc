@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "storage/stillness.h"
+#include "storage/system_calls.h"
 
 namespace manx::storage {
 namespace {
@@ -20,9 +21,9 @@ constexpr const char* kLinksName = "backup-links";
 Status UnlessGone(std::string_view action, const Path& path) {
   const int number = errno;
   if (number == ENOENT) return {};
-  return Fail(number == ENOSPC ? ErrorCode::kNoSpace : ErrorCode::kIo, "cannot {} {}: {}{}", action, path.string(),
-              std::generic_category().message(number),
-              number == EXDEV ? "; a backup needs the data folder on one file system" : "");
+  Failure failure = SystemError(action, path, number);
+  if (number == EXDEV) failure.value().message += "; a backup needs the data folder on one file system";
+  return failure;
 }
 
 bool IsLog(const Snapshot::Entry& entry) { return entry.name.ends_with(".log"); }
