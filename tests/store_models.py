@@ -311,6 +311,7 @@ class Assemblies(Store):
         super().__init__(server, chance)
         self.sent = {}  # By the Assembly's id.
         self.completed = set()
+        self.deletions = {}  # By the Assembly's id: whether the deletion of its file was acknowledged.
         self.upload = None  # A resumable one: its Assembly's id, its path, and the acknowledged offset.
 
     def accept(self, content, *files, **options):
@@ -322,7 +323,15 @@ class Assemblies(Store):
             del self.sent[next(iter(self.sent))]
         return status
 
+    def delete(self, name):
+        [[stored]] = taken(self.server.get(f"/media/assemblies/{name}")).json()["results"].values()
+        self.deletions[name] = False
+        self.deletions[name] = taken(self.server.request("DELETE", path_of(stored["url"]))).status == 200
+
     def write(self):
+        kept = [name for name in self.sent if name in self.completed and name not in self.deletions]
+        if len(kept) > 2 and self.chance.random() < 0.3:
+            return self.delete(kept[0])
         content = b"\0" + self.chance.randbytes(self.chance.randint(1, 3000))
         self.accept(content, ("a.bin", content))
 
@@ -356,7 +365,12 @@ class Assemblies(Store):
             if name in self.completed:
                 [[stored]] = status["results"].values()
                 assert stored["md5hash"] == hashlib.md5(content).hexdigest()
-                assert taken(self.server.get(path_of(stored["url"]))).body == content, "a stored file has changed"
+                reply = taken(self.server.get(path_of(stored["url"])), 404)
+                if reply.status == 404:
+                    assert name in self.deletions, "a stored file has gone"
+                else:
+                    assert not self.deletions.get(name), "a deleted file has come back"
+                    assert reply.body == content, "a stored file has changed"
             elif "error" in status:
                 assert "Input/output error" in status["message"] or "No space" in status["message"], status
 

@@ -32,7 +32,7 @@ def has_ended(pid):
 
 
 def stored_files(server):
-    return sorted(path.name for path in (server.data / "media/stored").iterdir())
+    return sorted(path.name for path in (server.data / "media/stored").iterdir() if path.suffix != ".sums")
 
 
 @pytest.mark.embedded("the data folder holds no files")

@@ -101,6 +101,18 @@ def test_a_run_that_the_bucket_cut_short_is_finished_by_the_next(farm, serve, si
     wait_until(lambda: farm.rows("SELECT count(*) FROM media_trash") == [["0"]])
 
 
+def test_a_damaged_file_stays_behind_and_holds_up_no_other(farm, serve):
+    embedded = serve()
+    good, bad = (run(embedded, KEEP, ("a.txt", text))["results"][":original"][0] for text in (b"good", b"bad"))
+    embedded.stop()
+    file = embedded.data / "media/stored" / path_of(bad["url"]).split("/")[3]
+    file.write_bytes(b"bed")
+    failed = migrate(farm, embedded)
+    assert (failed.returncode, f"{file} is damaged" in failed.stderr) == (1, True), failed.stderr
+    node = farm.node()
+    assert (content(node, good), node.get(path_of(bad["url"])).status) == (b"good", 404)
+
+
 @pytest.mark.parametrize("change", ["template", "deletion", "upload"])
 def test_a_folder_that_has_changed_since_is_refused(farm, serve, change):
     embedded = serve()

@@ -1,16 +1,16 @@
 // Serves temporary and stored files. Their URLs are their only guard, and none is served as something a browser runs.
 #include <charconv>
 
+#include "base/logging.h"
 #include "base/text.h"
 #include "media/api/desk.h"
 #include "media/common/crypto.h"
 #include "media/common/formats.h"
 #include "net/syntax.h"
+#include "storage/pieces.h"
 
 namespace manx::media {
 namespace {
-
-constexpr std::uint64_t kPieceBytes = 256 << 10;
 
 struct ByteRange {
   std::uint64_t begin = 0;
@@ -32,7 +32,14 @@ class FileBody final : public net::BodySource, public std::enable_shared_from_th
  private:
   Result<Buffer> Read() {
     Buffer piece;
-    MANX_TRY(file_->Read(range_.begin + sent_, std::min(kPieceBytes, size() - sent_), piece));
+    // Pieces end where blocks do, so that none is read and checked twice.
+    const std::uint64_t offset = range_.begin + sent_;
+    const std::uint64_t count = std::min(storage::kReadPieceBytes - offset % storage::kReadPieceBytes, size() - sent_);
+    if (const Status read = file_->Read(offset, count, piece); !read) {
+      // The client sees only a reply that is cut short.
+      LogWarning("a file cannot be sent to its end: {}", read.error().message);
+      return Failure(read.error());
+    }
     sent_ += piece.size();
     return piece;
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "media/common/crypto.h"
+#include "media/files/read_only_file.h"
 
 namespace manx::media {
 namespace {
@@ -19,7 +20,7 @@ Failure GivenUp() { return Fail(ErrorCode::kUnavailable, "the transfer was given
 constexpr const char* kFolderLives =
     "($1 = 'stored' OR EXISTS (SELECT FROM media_assemblies WHERE key = $1 AND has_files FOR SHARE))";
 
-class DepotFile final : public storage::File {
+class DepotFile final : public ReadOnlyFile {
  public:
   DepotFile(Bucket& bucket, std::vector<Depot::Piece> pieces) : bucket_(bucket), pieces_(std::move(pieces)) {}
 
@@ -35,14 +36,7 @@ class DepotFile final : public storage::File {
 
   [[nodiscard]] Result<std::uint64_t> Size() const override { return pieces_.back().start + pieces_.back().size; }
 
-  Status Write(std::uint64_t /*offset*/, std::string_view /*bytes*/) override { return ReadOnly(); }
-  Status Truncate(std::uint64_t /*size*/) override { return ReadOnly(); }
-  Status Sync() override { return ReadOnly(); }
-  Status Lock() override { return ReadOnly(); }
-
  private:
-  static Status ReadOnly() { return Fail(ErrorCode::kIo, "a file in the bucket does not change"); }
-
   // A small file takes one request. Of a large one, a small read is a look at its head or a short range.
   Status Fill(std::uint64_t offset, std::uint64_t end) const {
     const Depot::Piece& piece = *std::prev(std::ranges::upper_bound(pieces_, offset, {}, &Depot::Piece::start));

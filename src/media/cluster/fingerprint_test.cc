@@ -25,7 +25,7 @@ TEST(Fingerprint, IsTheSameWhereverAnUploadMovesToAnotherNode) {
       saved = moved->Saved();
     }
     const Fingerprint whole = Fingerprint::Load(saved).value();
-    EXPECT_EQ(whole.Md5(), Hex(Digest("md5").Add(bytes).Bytes()));
+    EXPECT_EQ(whole.Md5(), Digest("md5").Add(bytes).Hex());
     EXPECT_EQ(whole.Mime(), "image/png");
   }
 }

@@ -9,9 +9,11 @@
 #include "media/cluster/records.h"
 #include "media/cluster/shared_assembly.h"
 #include "media/engine/local_assembly.h"
+#include "media/files/blob.h"
 #include "media/store/ended_assemblies.h"
 #include "postgres/copy_mark.h"
 #include "storage/checked_file.h"
+#include "storage/pieces.h"
 
 namespace manx::media {
 namespace {
@@ -24,10 +26,6 @@ Status AsStatus(const Outcome<>& outcome) {
   return outcome ? Status()
                  : Fail(IsOutage(outcome.error()) ? ErrorCode::kUnavailable : ErrorCode::kIo, "{}",
                         outcome.error().message);
-}
-
-bool IsBlob(std::string_view name, std::size_t digits) {
-  return IsHex(name.substr(0, name.size() - (name.ends_with(".ts") ? 3 : 0)), digits);
 }
 
 class Migration {
@@ -75,7 +73,7 @@ class Migration {
   }
 
  private:
-  using Sizes = std::map<std::string, std::uint64_t>;
+  using Unfinished = std::map<std::string, TusUpload>;  // By id.
 
   postgres::CopyMark Mark() { return {backends_.database, "media", digest_}; }
 
@@ -106,10 +104,11 @@ class Migration {
         if (!digest) digest.emplace("sha256");
         digest->Add(fmt::format("{} {}\n", path.lexically_relative(layout.root).string(), size));
         if (folder == stored || folder.parent_path() == layout.Temp()) continue;
-        MANX_TRY(ReadPieces(*file, 0, size, [&](std::string_view piece) { return digest->Add(piece), Status(); }));
+        MANX_TRY(
+            storage::ReadPieces(*file, 0, size, [&](std::string_view piece) { return digest->Add(piece), Status(); }));
       }
     }
-    return digest ? Hex(digest->Bytes()) : "";
+    return digest ? digest->Hex() : "";
   }
 
   Result<std::vector<std::string>> NamesIn(const Path& folder) {
@@ -165,21 +164,27 @@ class Migration {
   }
 
   // Of the files in `kept`, only so many bytes count.
-  Status CopyFiles(const std::string& folder, const Sizes& kept, Copied& copied) {
+  Status CopyFiles(const std::string& folder, const Unfinished& kept, Copied& copied) {
     MANX_ASSIGN(const auto names, NamesIn(source_.layout.Folder(folder)));
     for (const std::string& name : names) {
       const auto cut = kept.find(name);
-      if (!IsBlob(name, folder == kStoredFolder ? kStoredTokenBytes : kTokenBytes) ||
-          (cut != kept.end() && cut->second == 0))
+      if (!IsBlobName(name, folder == kStoredFolder ? kStoredTokenBytes : kTokenBytes) ||
+          (cut != kept.end() && cut->second.offset == 0))
         continue;
       const Path path = source_.layout.Folder(folder) / name;
       struct stat facts{};
       if (stat(path.c_str(), &facts) != 0)
         return Fail(ErrorCode::kIo, "cannot read {}: {}", path.string(), std::generic_category().message(errno));
-      const std::uint64_t size = cut == kept.end() ? static_cast<std::uint64_t>(facts.st_size) : cut->second;
+      const std::uint64_t size = cut == kept.end() ? static_cast<std::uint64_t>(facts.st_size) : cut->second.offset;
       ++copied.in_folder;
       MANX_ASSIGN(bool is_there, HasArrived({folder, name}, size));
       if (!is_there) {
+        // Damage would not be noticed again in the bucket. It shows in the counts, and holds up no other file.
+        if (Status whole = cut == kept.end() ? CheckBlob(source_.files, path, "") : Status(); !whole) {
+          if (whole.error().code != ErrorCode::kCorrupt) return whole;
+          LogWarning("a file cannot be copied: {}", whole.error().message);
+          continue;
+        }
         MANX_TRY(CopyFile(path, facts, size, {folder, name}));
         MANX_ASSIGN(is_there, HasArrived({folder, name}, size));
       }
@@ -201,7 +206,7 @@ class Migration {
   }
 
   // The files come first, under a claim, so that no node sees the Assembly without them.
-  Status CopyAssembly(const std::string& key, const Sizes& unfinished, Copied& copied,
+  Status CopyAssembly(const std::string& key, const Unfinished& unfinished, Copied& copied,
                       const std::function<Status()>& start) {
     MANX_TRY(backends_.database.Transact(
         [&](Connection& connection) { return AddClaim(connection, key).map([](bool) {}); }));
@@ -220,12 +225,13 @@ class Migration {
   }
 
   // A crash may have left bytes past those that an upload had saved.
-  static Sizes UnfinishedOf(const Record& record) {
-    Sizes sizes;
-    for (const TusUpload& upload : record.tus_uploads) {
-      if (!upload.finished) sizes[upload.id] = record.ended == 0 ? upload.offset : 0;
+  static Unfinished UnfinishedOf(const Record& record) {
+    Unfinished uploads;
+    for (TusUpload upload : record.tus_uploads) {
+      if (record.ended != 0) upload.offset = 0;
+      if (!upload.finished) uploads[upload.id] = upload;
     }
-    return sizes;
+    return uploads;
   }
 
   Status CopyEnded(const EndedAssemblies& ended, const std::string& key) {
@@ -254,7 +260,8 @@ class Migration {
   Status SaveUpload(const std::string& key, const std::string& id, std::uint64_t size) {
     Fingerprint fingerprint;
     MANX_ASSIGN(const auto file, source_.files.Open(source_.layout.Folder(key) / id, storage::Access::kRead));
-    MANX_TRY(ReadPieces(*file, 0, size, [&](std::string_view piece) { return fingerprint.Add(piece), Status(); }));
+    MANX_TRY(
+        storage::ReadPieces(*file, 0, size, [&](std::string_view piece) { return fingerprint.Add(piece), Status(); }));
     MANX_TRY(
         backends_.database.Run("INSERT INTO media_uploads (id, key, saved, fingerprint) VALUES ($1, $2, $3, $4) "
                                "ON CONFLICT (id) DO UPDATE SET saved = $3, fingerprint = $4",
@@ -276,9 +283,12 @@ class Migration {
       entries->front()["begin"] = order;
       Ledger ledger(order, *plan);
       for (const Json& entry : *entries) ledger.Apply(entry);
-      const Sizes unfinished = UnfinishedOf(ledger.record());
+      const Unfinished unfinished = UnfinishedOf(ledger.record());
+      for (const auto& [id, upload] : unfinished)
+        MANX_TRY(CheckStart(source_.files, source_.layout.Folder(key) / id, upload.offset, upload.md5));
       return CopyAssembly(key, unfinished, running_, [&]() -> Status {
-        for (const auto& [id, size] : unfinished) MANX_TRY(size == 0 ? Status() : SaveUpload(key, id, size));
+        for (const auto& [id, upload] : unfinished)
+          MANX_TRY(upload.offset == 0 ? Status() : SaveUpload(key, id, upload.offset));
         return AsStatus(std::make_shared<SharedAssembly>(backends_, order, *plan, nullptr)->Import(*entries));
       });
     } catch (const Json::exception& exception) {

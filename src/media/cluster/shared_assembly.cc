@@ -6,8 +6,6 @@
 #include "media/cluster/records.h"
 #include "media/cluster/shared_upload.h"
 #include "media/cluster/tables.h"
-#include "media/robots/filter.h"
-#include "media/robots/local.h"
 #include "media/robots/search_index.h"
 
 namespace manx::media {
@@ -31,11 +29,6 @@ Failure Damaged(const std::exception& exception) {
 }
 
 }  // namespace
-
-bool ReadsInputs(const Job& job) {
-  const auto run = job.step->robot->run;
-  return job.is_probe || (run != RunFileStore && run != RunFilter && run != RunSearchIndex);
-}
 
 SharedAssembly::SharedAssembly(Backends& backends, Order order, Plan steps, OnEnd on_end)
     : Assembly(backends.workshop, std::move(order), std::move(steps)),

@@ -9,9 +9,6 @@
 
 namespace manx::media {
 
-// Whether a job needs its inputs' bytes, and not only what is known of them.
-bool ReadsInputs(const Job& job);
-
 class SharedAssembly final : public Assembly {
  public:
   // What a claimed batch is run with.

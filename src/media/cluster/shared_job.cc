@@ -2,6 +2,7 @@
 
 #include "base/logging.h"
 #include "media/common/protocol.h"
+#include "media/files/blob.h"
 
 namespace manx::media {
 namespace {
@@ -131,7 +132,7 @@ class SharedJob final : private Stock {
   }
 
   Status Keep(const File& file, const std::string& blob) override {
-    MANX_TRY(LinkFile(folder_ / file.blob, folder_ / blob));
+    MANX_TRY(LinkBlob(folder_ / file.blob, folder_ / blob));
     MANX_TRY(backends_.depot.Send(folder_ / blob, file.size, {ticket_.key, file.blob}, give_up_));
     return Patiently(give_up_, [&] {
       return backends_.database.Transact([&](postgres::Connection& connection) {

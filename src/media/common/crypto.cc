@@ -34,36 +34,10 @@ std::string RandomBytes(std::size_t count) {
 
 std::string RandomToken() { return Hex(RandomBytes(kTokenBytes / 2)); }
 
-std::string DeriveToken(std::string_view text) {
-  return Hex(Digest("sha256").Add(text).Bytes()).substr(0, kTokenBytes);
-}
+std::string DeriveToken(std::string_view text) { return Digest("sha256").Add(text).Hex().substr(0, kTokenBytes); }
 
 bool IsHex(std::string_view text, std::size_t digits) {
   return text.size() == digits && text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
-}
-
-Digest::Digest(const std::string& algorithm) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  MANX_CHECK(EVP_DigestInit_ex(context_.get(), Algorithm(algorithm), nullptr) == 1);
-}
-
-Digest::Digest(const Digest& other) : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) { *this = other; }
-
-Digest& Digest::operator=(const Digest& other) {
-  if (this != &other) MANX_CHECK(EVP_MD_CTX_copy_ex(context_.get(), other.context_.get()) == 1);
-  return *this;
-}
-
-Digest& Digest::Add(std::string_view bytes) {
-  MANX_CHECK(EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()) == 1);
-  return *this;
-}
-
-std::string Digest::Bytes() const {
-  std::string bytes(EVP_MAX_MD_SIZE, '\0');
-  unsigned size = 0;
-  MANX_CHECK(EVP_DigestFinal_ex(Digest(*this).context_.get(), Room(bytes), &size) == 1);
-  bytes.resize(size);
-  return bytes;
 }
 
 std::string Hmac(const std::string& algorithm, std::string_view secret, std::string_view text) {

@@ -1,11 +1,10 @@
 // Hashes, signatures and unguessable names, from OpenSSL.
 #pragma once
 
-#include <memory>
 #include <string>
 #include <string_view>
 
-struct evp_md_ctx_st;
+#include "net/digest.h"
 
 namespace manx::media {
 
@@ -21,20 +20,7 @@ std::string RandomToken();
 std::string DeriveToken(std::string_view text);
 bool IsHex(std::string_view text, std::size_t digits = kTokenBytes);
 
-class Digest {
- public:
-  // By OpenSSL's name, such as "md5" or "sha256".
-  explicit Digest(const std::string& algorithm);
-  Digest(const Digest& other);
-  Digest& operator=(const Digest& other);
-
-  Digest& Add(std::string_view bytes);
-  // Of the bytes so far. More may follow.
-  [[nodiscard]] std::string Bytes() const;
-
- private:
-  std::unique_ptr<evp_md_ctx_st, void (*)(evp_md_ctx_st*)> context_;
-};
+using net::Digest;
 
 std::string Hmac(const std::string& algorithm, std::string_view secret, std::string_view text);
 // Takes the same time wherever they differ.

@@ -84,7 +84,7 @@ Json Deliver(const Output& output) {
   const int error = got == 0 && fdatasync(descriptor) == 0 ? 0 : errno;
   close(descriptor);
   if (error != 0) throw std::system_error(error, std::generic_category(), "cannot write the result");
-  file.update({{"blob", output.path.filename()}, {"size", size}, {"md5", Hex(md5.Bytes())}});
+  file.update({{"blob", output.path.filename()}, {"size", size}, {"md5", md5.Hex()}});
   return file;
 }
 

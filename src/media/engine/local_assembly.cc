@@ -3,18 +3,23 @@
 #include "base/logging.h"
 #include "media/common/crypto.h"
 #include "media/engine/local_upload.h"
+#include "media/files/blob.h"
 #include "storage/log_reader.h"
+#include "storage/pieces.h"
+#include "storage/system_calls.h"
 
 namespace manx::media {
 namespace {
 
-void ListStored(const Layout& layout, const Job& job, const Product& product, std::vector<Path>& paths) {
+void ListStored(const Job& job, const Product& product, std::set<std::string>& names) {
   if (!product || job.is_probe || job.step->robot->role != Robot::Role::kStore) return;
   for (const File& file : *product) {
-    const std::string token = TextOf(file.places.front(), "token");
-    if (!token.empty()) paths.push_back(layout.Stored() / (token + file.blob.substr(kTokenBytes)));
+    for (std::string& name : StoredNames(file)) names.insert(std::move(name));
   }
 }
+
+// Whether its products are new files from an encoder. An import saves its own sums.
+bool MakesFiles(const Job& job) { return !job.is_probe && job.step->robot->role == Robot::Role::kMake; }
 
 }  // namespace
 
@@ -99,8 +104,15 @@ Status LocalAssembly::Retire() {
 
 void LocalAssembly::DiscardUntold() {
   // Until the end is saved, a crash may bring back the journal's failed write, which lists them as results.
-  if (journal_) return;
-  for (const Path& path : std::exchange(untold_, {})) Discard(path);
+  if (journal_ || untold_.empty()) return;
+  // A step that takes one file from two others stores it once, and its first job may have told of it.
+  for (const Listing& result : ledger->record().results) {
+    for (const std::string& name : StoredNames(result.file)) untold_.erase(name);
+  }
+  for (const std::string& name : std::exchange(untold_, {})) {
+    const Status removed = RemoveBlob(workshop.files, workshop.layout.Stored() / name);
+    if (!removed && removed.error().code != ErrorCode::kNotFound) LogWarning("{}", removed.error().message);
+  }
 }
 
 std::shared_ptr<ResumableUpload> LocalAssembly::NewResumable(const TusUpload& saved) {
@@ -108,16 +120,17 @@ std::shared_ptr<ResumableUpload> LocalAssembly::NewResumable(const TusUpload& sa
 }
 
 Result<bool> LocalAssembly::Recall(const std::string& blob) {
-  std::error_code unknown;
-  return std::filesystem::exists(folder_ / blob, unknown);
+  if (std::error_code unknown; !std::filesystem::exists(folder_ / blob, unknown)) return false;
+  MANX_TRY(CheckBlob(workshop.files, folder_ / blob, ""));
+  return true;
 }
 
 Status LocalAssembly::Keep(const File& file, const std::string& blob) {
-  return LinkFile(folder_ / file.blob, folder_ / blob);
+  return LinkBlob(folder_ / file.blob, folder_ / blob);
 }
 
 Status LocalAssembly::Store(const std::string& blob, const std::string& name) {
-  return LinkFile(folder_ / blob, workshop.layout.Stored() / name);
+  return LinkBlob(folder_ / blob, workshop.layout.Stored() / name);
 }
 
 void LocalAssembly::Dispatch() {
@@ -133,6 +146,47 @@ void LocalAssembly::Dispatch() {
           lane, [this, alive = shared_from_this(), batch = std::move(ready_[place].front())] { RunBatch(batch); });
     }
   }
+}
+
+Status LocalAssembly::CheckInputs(std::span<const Job> jobs) const {
+  std::set<std::string_view> checked;
+  for (const Job& job : jobs) {
+    // A store only links its input, but its URL is a promise that the bytes are there.
+    if (!ReadsInputs(job) && job.step->robot->role != Robot::Role::kStore) continue;
+    for (const JobInput& input : job.inputs) {
+      if (!checked.insert(input.file.blob).second) continue;
+      MANX_TRY(CheckBlob(workshop.files, folder_ / input.file.blob, input.file.md5,
+                         [this] { return ended() || home_.runner.stopping(); }));
+    }
+  }
+  return {};
+}
+
+Status LocalAssembly::SumProducts(std::span<const Job> jobs, std::span<const Product> products) const {
+  bool has_new = false;
+  for (std::size_t i = 0; i < jobs.size(); ++i) {
+    if (!products[i] || !MakesFiles(jobs[i])) continue;
+    for (const File& file : *products[i]) {
+      if (file.blob == jobs[i].inputs.front().file.blob) continue;
+      BlockSums sums;
+      MANX_TRY(storage::ReadPieces(workshop.files, folder_ / file.blob,
+                                   [&](std::string_view piece) { return sums.Add(piece), Status(); }));
+      MANX_TRY(SaveSums(folder_ / file.blob, sums));
+      has_new = true;
+    }
+  }
+  // The encoder has synced the results' bytes, and may not open the folder that has their names.
+  return has_new ? storage::SyncFolder(folder_) : Status();
+}
+
+std::vector<Product> LocalAssembly::RunChecked(Bench bench, std::span<const Job> jobs) const {
+  std::vector<Product> products;
+  const Status whole = CheckInputs(jobs).and_then([&] {
+    products = home_.runner.Run(std::move(bench), jobs);
+    return SumProducts(jobs, products);
+  });
+  if (!whole) products.assign(jobs.size(), Refusal(whole.error()));
+  return products;
 }
 
 void LocalAssembly::RunBatch(const Batch& batch) {
@@ -152,14 +206,14 @@ void LocalAssembly::RunBatch(const Batch& batch) {
   };
   bench.warn = [&](std::string warning) { warnings.push_back(std::move(warning)); };
   lock.unlock();
-  const std::vector<Product> products = home_.runner.Run(std::move(bench), jobs);
+  const std::vector<Product> products = RunChecked(std::move(bench), jobs);
   // A job that a stop has cut short has not failed. The next start runs it again.
   if (home_.runner.stopping() && !ended()) return;
   lock.lock();
   --running_[static_cast<std::size_t>(batch.lane)];
   audience.Count(batch.original_id, 0, 1 - reported);
   if (!Conclude(jobs, products, warnings)) {
-    for (std::size_t i = 0; i < jobs.size(); ++i) ListStored(workshop.layout, jobs[i], products[i], untold_);
+    for (std::size_t i = 0; i < jobs.size(); ++i) ListStored(jobs[i], products[i], untold_);
     DiscardUntold();
   }
   Advance();

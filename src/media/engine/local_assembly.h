@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <set>
 
 #include "media/engine/assembly.h"
 #include "media/engine/batches.h"
@@ -43,12 +44,16 @@ class LocalAssembly final : public Assembly, private Stock {
   Status Store(const std::string& blob, const std::string& name) override;
 
   void RunBatch(const Batch& batch);
+  // These three run without the mutex. No job reads a damaged file, and each new one gets its checksums.
+  [[nodiscard]] std::vector<Product> RunChecked(Bench bench, std::span<const Job> jobs) const;
+  Status CheckInputs(std::span<const Job> jobs) const;
+  Status SumProducts(std::span<const Job> jobs, std::span<const Product> products) const;
   void DiscardUntold();
 
   const Home& home_;
   const Path folder_;
   std::unique_ptr<storage::Log> journal_;  // Null once it is retired.
-  std::vector<Path> untold_;  // Stored files whose URLs nobody will learn, so that nobody could delete them.
+  std::set<std::string> untold_;  // Stored files whose URLs nobody will learn, so that nobody could delete them.
   std::array<std::deque<Batch>, kLanes> ready_;
   std::array<std::size_t, kLanes> running_{};
 };

@@ -4,6 +4,7 @@
 
 #include "base/logging.h"
 #include "media/common/crypto.h"
+#include "media/files/blob.h"
 
 namespace manx::media {
 
@@ -14,7 +15,7 @@ class LocalEngine::LocalClaim final : public Claim {
 
   ~LocalClaim() override {
     if (used) return;
-    Discard(folder);
+    DiscardAtOnce(engine_.workshop().files, folder);
     const std::lock_guard lock(engine_.mutex_);
     engine_.claimed_.erase(key);
   }
@@ -24,7 +25,7 @@ class LocalEngine::LocalClaim final : public Claim {
   }
 
   Status Adopt(const std::string& other_key, const std::string& blob) override {
-    return LinkFile(engine_.workshop().layout.Temp() / other_key / blob, folder / blob);
+    return LinkBlob(engine_.workshop().layout.Temp() / other_key / blob, folder / blob);
   }
 
   Outcome<std::shared_ptr<Assembly>> Start(Instructions instructions, const Assembly::Opening& opening) override {
@@ -62,6 +63,7 @@ Status LocalEngine::Open() {
   const Path temp = workshop().layout.Temp();
   MANX_ASSIGN(const auto keys, workshop().files.List(temp));
   for (const std::string& key : keys) {
+    if (key.ends_with(kDoomedEnding)) Discard(temp / key);
     if (!IsHex(key) || ended_.Has(key)) continue;
     const auto assembly = LocalAssembly::Restore(home_, key);
     const std::lock_guard lock(mutex_);
@@ -69,7 +71,7 @@ Status LocalEngine::Open() {
       LogWarning("an Assembly cannot go on, and its files stay where they are: {}", assembly.error().message);
       claimed_.insert(key);
     } else if (*assembly == nullptr) {
-      Discard(temp / key);
+      DiscardAtOnce(workshop().files, temp / key);
     } else if (!ended_.Has(key)) {
       const Order& order = (*assembly)->order();
       latest = std::max(latest, order.created);
@@ -191,14 +193,11 @@ Result<Engine::Page> LocalEngine::List(const std::string& account, const std::st
 }
 
 Result<std::unique_ptr<storage::File>> LocalEngine::OpenFile(const std::string& folder, const std::string& name) {
-  return workshop().files.Open(workshop().layout.Folder(folder) / name, storage::Access::kRead);
+  return OpenBlob(workshop().files, workshop().layout.Folder(folder) / name);
 }
 
 Status LocalEngine::RemoveStored(const std::string& name) {
-  const Path path = workshop().layout.Stored() / name;
-  if (std::error_code unknown; !std::filesystem::exists(path, unknown))
-    return Fail(ErrorCode::kNotFound, "there is no such file");
-  return workshop().files.Remove(path);
+  return RemoveBlob(workshop().files, workshop().layout.Stored() / name);
 }
 
 void LocalEngine::ScheduleUpkeep() {

@@ -23,6 +23,8 @@ class LocalUpload final : public ResumableUpload {
 
   Assembly& owner_;
   const Path path_;
+  storage::FileSystem& files_;
+  std::string saved_md5_;
   IncomingFile file_;
   IncomingFile::Mark mark_;
 };

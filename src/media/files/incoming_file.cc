@@ -1,40 +1,48 @@
 #include "media/files/incoming_file.h"
 
 #include "media/common/formats.h"
+#include "media/files/blob.h"
+#include "storage/checked_file.h"
+#include "storage/pieces.h"
+#include "storage/system_calls.h"
 
 namespace manx::media {
 namespace {
 
-constexpr std::uint64_t kPieceBytes = 256 << 10;
 constexpr std::uint64_t kRoomCheckBytes = 8 << 20;
 
 }  // namespace
 
-Status ReadPieces(const storage::File& file, std::uint64_t begin, std::uint64_t end,
-                  const std::function<Status(std::string_view)>& visit) {
-  for (Buffer piece; begin < end; begin += piece.size()) {
-    piece.Clear();
-    MANX_TRY(file.Read(begin, std::min(kPieceBytes, end - begin), piece));
-    if (piece.empty()) return Fail(ErrorCode::kCorrupt, "a file has {} of its {} bytes", begin, end);
-    MANX_TRY(visit(piece.view()));
-  }
-  return {};
+void IncomingFile::Mark::Add(std::string_view bytes) {
+  size += bytes.size();
+  md5.Add(bytes);
+  sums.Add(bytes);
 }
 
-IncomingFile::IncomingFile(const Workshop& workshop, Path path, std::uint64_t kept_bytes)
-    : workshop_(workshop), path_(std::move(path)), now_{kept_bytes}, hashed_(kept_bytes == 0) {}
+IncomingFile::IncomingFile(const Workshop& workshop, Path path, std::uint64_t kept_bytes, std::string kept_md5)
+    : workshop_(workshop),
+      path_(std::move(path)),
+      now_{kept_bytes},
+      hashed_(kept_bytes == 0),
+      kept_md5_(std::move(kept_md5)) {}
 
 Status IncomingFile::Open() {
   if (file_) return {};
   MANX_TRY(workshop_.CheckRoom());
   MANX_ASSIGN(auto file, workshop_.files.Open(path_, storage::Access::kWrite));
-  if (!hashed_) {
-    Digest md5("md5");
-    MANX_TRY(ReadPieces(*file, 0, now_.size, [&](std::string_view piece) { return md5.Add(piece), Status(); }));
-    now_.md5 = md5;
-    hashed_ = true;
-  }
+  if (!hashed_) MANX_TRY(HashKept(*file));
   file_ = std::move(file);
+  return {};
+}
+
+Status IncomingFile::HashKept(const storage::File& file) {
+  Mark kept;
+  Status read =
+      storage::ReadPieces(file, 0, now_.size, [&](std::string_view piece) { return kept.Add(piece), Status(); });
+  if (!read && read.error().code != ErrorCode::kCorrupt) return read;
+  if (!read || (!kept_md5_.empty() && kept.md5.Hex() != kept_md5_)) return storage::DamagedFile(path_);
+  now_ = kept;
+  hashed_ = true;
   return {};
 }
 
@@ -46,8 +54,7 @@ Status IncomingFile::Append(std::string_view bytes) {
     unchecked_bytes_ = 0;
   }
   MANX_TRY(file_->Write(now_.size, bytes));
-  now_.md5.Add(bytes);
-  now_.size += bytes.size();
+  now_.Add(bytes);
   return {};
 }
 
@@ -63,9 +70,10 @@ Status IncomingFile::Rewind(const Mark& mark) {
   return {};
 }
 
-void IncomingFile::Forget(std::uint64_t kept_bytes) {
+void IncomingFile::Forget(std::uint64_t kept_bytes, std::string kept_md5) {
   Close();
   now_.size = kept_bytes;
+  kept_md5_ = std::move(kept_md5);
   hashed_ = false;
 }
 
@@ -76,10 +84,11 @@ Result<File> IncomingFile::Finish(std::string_view name) {
   MANX_TRY(file_->Sync());
   Buffer head;
   MANX_TRY(file_->Read(0, kSniffedBytes, head));
+  MANX_TRY(SaveSums(path_, now_.sums));
+  MANX_TRY(storage::SyncFolder(path_.parent_path()));
   Close();
   const Format* format = Sniff(head.view());
-  return File::Original(name, path_.filename(), now_.size, Hex(now_.md5.Bytes()),
-                        format == nullptr ? "" : format->mime);
+  return File::Original(name, path_.filename(), now_.size, Md5(), format == nullptr ? "" : format->mime);
 }
 
 }  // namespace manx::media

@@ -1,8 +1,5 @@
 #include "media/files/layout.h"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include "base/logging.h"
 #include "media/common/crypto.h"
 #include "media/common/names.h"
@@ -14,6 +11,15 @@ std::string KeyOfAssembly(std::string_view id) { return DeriveToken(id); }
 std::string StoredToken(std::string_view token, std::string_view account) {
   const std::string start(token.substr(0, kTokenBytes));
   return start + DeriveToken(start + std::string(account)).substr(0, kStoredTokenBytes - kTokenBytes);
+}
+
+std::vector<std::string> StoredNames(const File& file) {
+  std::vector<std::string> names;
+  for (const Json& place : file.places) {
+    if (const std::string token = TextOf(place, "token"); !token.empty())
+      names.push_back(token + file.blob.substr(kTokenBytes));
+  }
+  return names;
 }
 
 std::string TempPath(std::string_view key) { return fmt::format("/media/files/{}/", key); }
@@ -30,24 +36,18 @@ std::string TusUrl(std::string_view origin, std::string_view key, std::string_vi
   return fmt::format("{}/media/resumable/files/{}/{}", origin, key, upload_id);
 }
 
-Status LinkFile(const Path& from, const Path& to) {
-  int error = link(from.c_str(), to.c_str()) == 0 || errno == EEXIST ? 0 : errno;
-  if (error == 0) {
-    const int folder = open(to.parent_path().c_str(), O_RDONLY | O_CLOEXEC);
-    if (folder < 0 || fsync(folder) != 0) error = errno;
-    if (folder >= 0) close(folder);
-  }
-  if (error == 0) return {};
-  const ErrorCode code = error == ENOENT   ? ErrorCode::kNotFound
-                         : error == ENOSPC ? ErrorCode::kNoSpace
-                                           : ErrorCode::kIo;
-  return Fail(code, "cannot link the file: {}", std::generic_category().message(error));
-}
-
 void Discard(const Path& path) {
   std::error_code error;
   std::filesystem::remove_all(path, error);
   if (error) LogWarning("cannot remove {}: {}", path.string(), error.message());
+}
+
+void DiscardAtOnce(storage::FileSystem& files, const Path& folder) {
+  if (std::error_code unknown; !std::filesystem::exists(folder, unknown)) return;
+  const Path doomed = folder.string().append(kDoomedEnding);
+  // Without a new name it goes piece by piece, which is better than not at all.
+  if (!files.Rename(folder, doomed)) Discard(folder);
+  Discard(doomed);
 }
 
 }  // namespace manx::media

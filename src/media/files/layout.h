@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "media/files/file.h"
 #include "storage/file_system.h"
@@ -29,6 +30,8 @@ struct Layout {
 // A stored file's token ends with a mark of its account, so that no other account can delete it.
 inline constexpr std::size_t kStoredTokenBytes = 40;
 std::string StoredToken(std::string_view token, std::string_view account);
+// The names that /file/store has given it among the stored files.
+std::vector<std::string> StoredNames(const File& file);
 
 // What the URLs of an Assembly's temporary files share.
 std::string TempPath(std::string_view key);
@@ -37,9 +40,11 @@ std::string TempUrl(std::string_view origin, std::string_view key, const File& f
 std::string StoredUrl(std::string_view origin, std::string_view token, const File& file);
 std::string TusUrl(std::string_view origin, std::string_view key, std::string_view upload_id);
 
-// Gives a file a second name, which is on disk when this returns. A name that exists is fine.
-Status LinkFile(const Path& from, const Path& to);
 // Removes a file or a folder, and logs a failure.
 void Discard(const Path& path);
+// The same for an Assembly's folder, of which no crash or snapshot then shows a part under its name.
+void DiscardAtOnce(storage::FileSystem& files, const Path& folder);
+// Of what a crash leaves of such a folder.
+inline constexpr std::string_view kDoomedEnding = ".old";
 
 }  // namespace manx::media

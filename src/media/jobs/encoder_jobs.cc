@@ -5,6 +5,7 @@
 #include "media/common/crypto.h"
 #include "media/common/names.h"
 #include "media/common/protocol.h"
+#include "media/files/blob.h"
 #include "media/robots/download.h"
 #include "media/steps/variables.h"
 
@@ -62,9 +63,7 @@ Outcome<File> FileOf(const Work& work, const Json& made) {
   }
   file.blob = TextOf(made, "blob");
   file.md5 = TextOf(made, "md5");
-  const std::string_view token =
-      std::string_view(file.blob).substr(0, file.blob.size() - (file.blob.ends_with(".ts") ? 3 : 0));
-  if (!IsHex(token) || !IsHex(file.md5) || !Member(made, "size").is_number_unsigned())
+  if (!IsBlobName(file.blob, kTokenBytes) || !IsHex(file.md5) || !Member(made, "size").is_number_unsigned())
     return Refuse(kKilledCode, "the encoder's reply is malformed");
   std::string base = TextOf(work.parameters, "archive_name");
   if (base.empty())

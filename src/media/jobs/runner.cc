@@ -4,6 +4,9 @@
 
 #include "media/common/crypto.h"
 #include "media/jobs/encoder_jobs.h"
+#include "media/robots/filter.h"
+#include "media/robots/local.h"
+#include "media/robots/search_index.h"
 
 namespace manx::media {
 namespace {
@@ -23,6 +26,11 @@ Product RunPatiently(const Work& work) {
 Lane LaneOf(const Job& job) { return job.is_probe ? Lane::kPictures : job.step->robot->lane; }
 
 bool SharesDecode(const Job& job) { return job.is_probe || job.step->robot->shares_decode; }
+
+bool ReadsInputs(const Job& job) {
+  const auto run = job.step->robot->run;
+  return job.is_probe || (run != RunFileStore && run != RunFilter && run != RunSearchIndex);
+}
 
 Runner::Runner(Workshop& workshop) : workshop_(workshop), encoders_(workshop) {
   constexpr std::array<const char*, kLanes> kNames{"pictures", "transcodes", "transfers", "media_disk"};

@@ -13,6 +13,8 @@ namespace manx::media {
 Lane LaneOf(const Job& job);
 // Whether it may go to an encoder in one request with other such jobs on the same file.
 bool SharesDecode(const Job& job);
+// Whether a job needs its inputs' bytes, and not only what is known of them.
+bool ReadsInputs(const Job& job);
 
 // The threads and processes that do jobs. Safe to call from any thread.
 class Runner {

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "net/base64.h"
+#include "storage/pieces.h"
 
 namespace manx::media {
 namespace {
@@ -103,13 +104,13 @@ Result<net::HttpReply> S3Bucket::PutRange(const std::string& key, S3Request requ
   if (md5.empty() || sign_content) {
     Digest weak("md5");
     Digest strong("sha256");
-    MANX_TRY(ReadPieces(file, begin, end, [&](std::string_view piece) {
+    MANX_TRY(storage::ReadPieces(file, begin, end, [&](std::string_view piece) {
       if (md5.empty()) weak.Add(piece);
       if (sign_content) strong.Add(piece);
       return Status();
     }));
     if (md5.empty()) md5 = weak.Bytes();
-    if (sign_content) request.payload_hash = Hex(strong.Bytes());
+    if (sign_content) request.payload_hash = strong.Hex();
   }
   request.headers["content-md5"] = net::EncodeBase64(md5);
   Buffer piece;
@@ -145,7 +146,7 @@ Status S3Bucket::PutParts(const std::string& key, const std::string& upload_id, 
                          "",
                          {{"uploadId", upload_id}},
                          {{"content-type", "application/xml"}},
-                         Hex(Digest("sha256").Add(xml.view()).Bytes())};
+                         Digest("sha256").Add(xml.view()).Hex()};
   MANX_TRY(Call(key, finish, [&](net::HttpCall& call) { return call.body = xml.view(), Status(); }));
   return {};
 }
@@ -195,7 +196,7 @@ Status S3Bucket::Write(const std::string& key, const storage::File& file, std::u
 
 Status S3Bucket::Write(const std::string& key, std::string_view bytes) {
   const S3Request request{
-      "PUT", "", {}, {{"content-type", "application/octet-stream"}}, Hex(Digest("sha256").Add(bytes).Bytes())};
+      "PUT", "", {}, {{"content-type", "application/octet-stream"}}, Digest("sha256").Add(bytes).Hex()};
   MANX_TRY(Call(key, request, [&](net::HttpCall& call) { return call.body = bytes, Status(); }));
   return {};
 }

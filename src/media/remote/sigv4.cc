@@ -39,7 +39,7 @@ std::string SignatureOf(const S3Request& request, const std::string& secret, con
     key = Hmac("sha256", key, part);
   return Hex(Hmac("sha256", key,
                   fmt::format("{}\n{}\n{}\n{}", kAlgorithm, Stamp(now), Scope(region, now),
-                              Hex(Digest("sha256").Add(canonical).Bytes()))));
+                              Digest("sha256").Add(canonical).Hex())));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "media/robots/local.h"
 
-#include "media/files/incoming_file.h"
+#include "media/common/crypto.h"
+#include "storage/pieces.h"
 
 namespace manx::media {
 namespace {
@@ -32,9 +33,10 @@ Product RunHash(const Work& work) {
     return {};
   };
   const std::uint64_t bytes = spec.part == "full" ? file.size : std::min(spec.part_bytes, file.size);
-  if (spec.part != "last") MANX_TRY(ReadPieces(*source, 0, bytes, add));
-  if (spec.part == "last" || spec.part == "both") MANX_TRY(ReadPieces(*source, file.size - bytes, file.size, add));
-  file.meta["hash"] = Hex(digest.Bytes());
+  if (spec.part != "last") MANX_TRY(storage::ReadPieces(*source, 0, bytes, add));
+  if (spec.part == "last" || spec.part == "both")
+    MANX_TRY(storage::ReadPieces(*source, file.size - bytes, file.size, add));
+  file.meta["hash"] = digest.Hex();
   return std::vector{file};
 }
 

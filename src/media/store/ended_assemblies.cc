@@ -90,7 +90,11 @@ Status EndedAssemblies::Save(const Record& record) {
 
 Result<Record> EndedAssemblies::Load(const std::string& key) const {
   if (!Has(key)) return Fail(ErrorCode::kNotFound, "there is no such Assembly");
-  return ReadLine<Record>(workshop_.files, workshop_.layout.Ended() / key, true);
+  return ReadRecord(workshop_.files, workshop_.layout.Ended() / key);
+}
+
+Result<Record> EndedAssemblies::ReadRecord(storage::FileSystem& files, const Path& file) {
+  return ReadLine<Record>(files, file, true);
 }
 
 Result<Record> EndedAssemblies::Change(const std::string& key, const std::function<void(Record&)>& change) {
@@ -126,10 +130,10 @@ void EndedAssemblies::Expire(Time now) {
     if (summary.ended < records_until && !summary.owes_notification) records.push_back(key);
   });
   files_removed_until_ = files_until;
-  for (const std::string& key : folders) Discard(workshop_.layout.Temp() / key);
+  for (const std::string& key : folders) DiscardAtOnce(workshop_.files, workshop_.layout.Temp() / key);
   for (const std::string& key : records) {
     const std::lock_guard changing(changing_);
-    Discard(workshop_.layout.Temp() / key);
+    DiscardAtOnce(workshop_.files, workshop_.layout.Temp() / key);
     Discard(workshop_.layout.Ended() / key);
     const std::lock_guard lock(mutex_);
     const Summary summary = std::move(summaries_.extract(key).mapped());

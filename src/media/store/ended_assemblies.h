@@ -32,6 +32,8 @@ class EndedAssemblies {
  public:
   explicit EndedAssemblies(const Workshop& workshop) : workshop_(workshop) {}
 
+  static Result<Record> ReadRecord(storage::FileSystem& files, const Path& file);
+
   Status Open();
 
   Status Save(const Record& record);

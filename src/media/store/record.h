@@ -43,6 +43,7 @@ struct TusUpload {
   std::int64_t size = kDeferred;
   std::uint64_t offset = 0;
   bool finished = false;
+  std::string md5;  // On one machine, of the bytes that were saved before it was finished. It may be empty.
 };
 
 struct Listing {
