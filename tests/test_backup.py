@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import random
 import re
 import shutil
 import subprocess
@@ -16,6 +17,7 @@ from every_store import CONFIG, NOW, answers, fill
 from feature_reads import values
 from harness import MANX, Server, run_manx, wait_until
 from search_reads import grant
+from store_models import Access
 
 
 def succeed(*arguments):
@@ -129,8 +131,8 @@ def test_verify_names_each_file_with_a_flipped_bit(full, tmp_path):
     data = shutil.copytree(full.data, tmp_path / "data")
     succeed("verify", data)
     before = files_in(data)
-    # Users' files; and what RocksDB keeps about itself, whose damage it may pass over or not name.
-    unchecked = r"FORMAT|media/(stored|temp/\w+)/\w+|.*checkpoints?/(?!\d+\.sst).*"
+    # Of what RocksDB keeps about itself, some is never read again.
+    unchecked = r"FORMAT|.*checkpoints?/(?!\d+\.sst|SEAL).*"
     names = [name for name, content in before.items() if content and not re.fullmatch(unchecked, name)]
     assert {name.split("/")[0] for name in names} == {
         *("streams", "checkpoints", "access", "search", "experiments", "media")
@@ -143,10 +145,6 @@ def test_verify_names_each_file_with_a_flipped_bit(full, tmp_path):
 
     [index] = (data / "search/indexes").iterdir()
     segment = next(index.glob("*.segment"))
-    for missing in (data / "search/catalog", index / "commit", index / "log", segment):
-        missing.rename(tmp_path / "aside")
-        assert str(missing) in failure("verify", data)
-        (tmp_path / "aside").rename(missing)
     # What crashes leave: an index half deleted, and a store half made.
     (shutil.copytree(index, index.with_name("0" * 24)) / segment.name).unlink()
     shutil.rmtree(data / "checkpoints")
@@ -162,10 +160,50 @@ def test_verify_names_each_file_with_a_flipped_bit(full, tmp_path):
     assert "a true copy of damaged data" in failure("verify", tmp_path / "backup")
 
 
+def test_verify_names_each_file_that_has_gone(full, serve, tmp_path):
+    data = shutil.copytree(full.data, tmp_path / "data")
+    server = serve(CONFIG, now=full.now, data=data)
+    access = Access(server, random.Random(1))
+    while not (data / "access/snapshot").exists():
+        access.churn()
+    server.stop()
+    succeed("verify", data)
+    # Nothing shows these; docs/backup.md lists them.
+    unseen = [
+        r"LOCK|streams/\w+/erasures/\d+|search/indexes/\w+/usage|experiments/(flags|exposures)/\d+\.log",
+        r"media/(key|ended/\w+|templates/\w+|credentials/\w+|temp/\w+/journal/.*|.*\.sums)",
+        r".*checkpoints?/(LOCK|SEAL|IDENTITY|OPTIONS.*|MANIFEST.*)",
+    ]
+    names = [name for name, content in files_in(data).items() if content and not re.fullmatch("|".join(unseen), name)]
+    names += [str(file.with_name(file.read_text().strip()).relative_to(data)) for file in data.rglob("CURRENT")]
+    names += [str(folder.relative_to(data)) for folder in data.glob("search/indexes/*/log")]
+    assert {name.split("/")[0] for name in names} == {
+        *("FORMAT", "streams", "checkpoints", "access", "search", "experiments", "media")
+    }
+    for name in [*names, "streams/plays"]:
+        (data / name).rename(tmp_path / "aside")
+        assert {"streams/plays": "the view 'post'"}.get(name, name) in failure("verify", data)
+        (tmp_path / "aside").rename(data / name)
+    succeed("verify", data)
+
+
+def test_verify_needs_the_checkpoints_once_retention_has_dropped_events(serve):
+    config = "streams: {s: {retention: 1m, fields: {k: int}}}\n"
+    config += "views: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [all]}}}}"
+    server = serve(config, now=str(NOW))
+    server.post("/events/s", {"k": 1}).ok()
+    server.move_clock(NOW + 600)
+    wait_until(lambda: not (server.data / "streams/s" / f"{0:020}.log").exists())
+    server.stop()
+    succeed("verify", server.data)
+    shutil.rmtree(server.data / "checkpoints")
+    assert "checkpoints/CURRENT is missing" in failure("verify", server.data)
+
+
 @pytest.mark.parametrize("harm", ["flipped", "missing", "list cut short", "no list", "newer"])
 def test_a_bad_backup_is_named_and_not_restored(full, tmp_path, harm):
     backup = shutil.copytree(full.backup, tmp_path / "backup")
-    file, sums = next((backup / "data/media/stored").iterdir()), backup / "SHA256SUMS"
+    file, sums = min((backup / "data/media/stored").iterdir()), backup / "SHA256SUMS"
     words = {"flipped": file.name, "missing": file.name, "newer": "FORMAT"}.get(harm, "SHA256SUMS")
     {
         "flipped": lambda: flip(file, 100),

@@ -14,7 +14,7 @@ from contextlib import suppress
 
 import pytest
 from faulty_disk import Fault, FaultyDisk
-from harness import Server, wait_until
+from harness import Server, run_manx, wait_until
 from store_models import CONFIG, NOW, STORES, RefusedError, Sticky
 
 FAULTS = int(os.environ.get("MANX_FAULTS", "125"))
@@ -52,10 +52,12 @@ class Rig:
                 store.restarted()
             store.check()
 
-    def cut_power(self):
+    def cut_power(self, holes=False):
         self.server.kill()
         self.disk.heal()
-        self.disk.cut_power(self.chance)
+        self.disk.cut_power(self.chance, holes)
+        verified = run_manx("verify", self.disk.data)
+        assert verified.returncode == 0, "what a crash leaves is no damage: " + verified.stdout + verified.stderr
         self.start()
 
     def write(self, store):
@@ -144,6 +146,55 @@ def test_rocksdb_goes_on_whichever_call_of_a_checkpoint_fails(tmp_path):
         rig.cut_power()
 
 
+def test_a_hole_in_what_rocksdb_had_not_synced_of_its_manifest_does_no_harm(tmp_path):
+    with Rig(tmp_path, SEED, [Sticky]) as rig:
+        (store,) = rig.stores
+        holes = 0
+        for attempt in range(1000):
+            # Once the disk is broken, nothing clears away what was written and not synced.
+            rig.disk.arm(Fault.BROKEN, attempt % 60 + 1)
+            with suppress(RefusedError):
+                store.churn()
+            if re.match("sync .*/MANIFEST", rig.disk.struck or ""):
+                rig.cut_power(holes=True)
+                if (holes := holes + 1) == 2:
+                    break
+            rig.disk.heal()
+            store.write()
+        assert holes == 2
+
+
+def test_rocksdb_never_opens_an_earlier_state_of_a_damaged_manifest(tmp_path):
+    with Rig(tmp_path, SEED, [Sticky]) as rig:
+        server, folder = rig.server, rig.disk.data / "experiments/sticky/checkpoint"
+        for _ in range(12):
+            rig.stores[0].churn()
+        server.stop()
+        assert len(list(folder.glob("MANIFEST-*"))) < 12, "those that are replaced pile up"
+        current = folder / "CURRENT"
+        earlier = folder / current.read_text().strip()
+        earlier_bytes = earlier.read_bytes()
+        server.start().stop()
+        earlier.write_bytes(earlier_bytes)
+        manifest = folder / current.read_text().strip()
+        whole = manifest.read_bytes()
+        harms, start = [(current, f"{earlier.name}\n".encode())], 0
+        while start < len(whole):
+            # A record has a checksum in four bytes, a length in two and a type in one. RocksDB takes each of these
+            # for the file's end: none, a length that leads past the end, and zeros.
+            for head in (b"", whole[start : start + 5] + b"\x40" + whole[start + 6 : start + 7], bytes(7)):
+                harms.append((manifest, whole[:start] + (head and head + whole[start + 7 :])))
+            start += 7 + int.from_bytes(whole[start + 4 : start + 6], "little")
+        for file, harmed in harms:
+            intact = file.read_bytes()
+            file.write_bytes(harmed)
+            with pytest.raises(RuntimeError, match=f"{file} is damaged"):
+                server.start()
+            assert f"{file} is damaged" in run_manx("verify", server.data).stdout
+            file.write_bytes(intact)
+        rig.start()
+
+
 def test_a_full_disk_refuses_writes_serves_reads_and_takes_writes_again(tmp_path):
     with Rig(tmp_path, SEED) as rig:
         for store in rig.stores * 5:
@@ -176,8 +227,8 @@ def test_a_flipped_bit_is_an_error_or_changes_no_answer(tmp_path):
             server.restart() if half == 0 else server.stop()
         intact, server.data, server.env = server.data, tmp_path / "damaged", {}
         files = sorted(each.relative_to(intact) for each in intact.rglob("*") if each.is_file() and each.stat().st_size)
-        # The bytes of uploads have no checksum, and RocksDB never reads its options back.
-        files = [each for each in files if not re.search(r"^media/(stored|temp/\w+)/\w+$|/OPTIONS", str(each))]
+        # RocksDB never reads its options back.
+        files = [each for each in files if not each.name.startswith("OPTIONS")]
         outcomes = Counter()
         for file in files * FLIPS:
             shutil.copytree(intact, server.data)
@@ -186,15 +237,20 @@ def test_a_flipped_bit_is_an_error_or_changes_no_answer(tmp_path):
             place = chance.randrange(max(0, len(content) - chance.choice([100, len(content)])), len(content))
             content[place] ^= 1 << chance.randrange(8)
             (server.data / file).write_bytes(content)
+            verified = run_manx("verify", server.data)
+            if file.parts[0] == "media":
+                assert str(file) in verified.stdout
             try:
                 rig.start()
                 outcomes["no answer changed"] += 1
             except RuntimeError:
                 assert server.wait() == 1, server.log
                 assert str(server.data) in server.log
+                assert verified.returncode == 1, file
                 outcomes["the start was refused"] += 1
             except RefusedError as refused:
                 assert refused.status >= 500 or "damaged" in server.log, refused
+                assert verified.returncode == 1, file
                 outcomes["a read was refused"] += 1
             except AssertionError as error:
                 error.add_note(f"seed {SEED}: byte {place} of {len(content)} in {file}")
@@ -202,4 +258,5 @@ def test_a_flipped_bit_is_an_error_or_changes_no_answer(tmp_path):
             server.kill()
             shutil.rmtree(server.data)
         assert outcomes["the start was refused"] > 0
+        assert outcomes["a read was refused"] > 0
         print(f"{outcomes.total()} flips in {len(files)} files: {dict(outcomes)}")

@@ -38,6 +38,15 @@ def test_an_old_folder_opens_whole_and_takes_writes(serve, tmp_path, archive):
     assert rounded(answers(server.restart(), kept["paths"])) == rounded(kept["answers"])
 
 
+def test_verify_checks_media_files_from_before_their_sums_by_md5(tmp_path):
+    with tarfile.open(FORMATS / "1.tar.gz") as files:
+        files.extractall(tmp_path)
+    assert "served unchecked: 2" in run_manx("verify", tmp_path / "data").stdout
+    (stored,) = (tmp_path / "data/media/stored").iterdir()
+    stored.write_bytes(stored.read_bytes()[::-1])
+    assert f"{stored} is damaged" in run_manx("verify", tmp_path / "data").stdout
+
+
 def test_the_present_version_has_its_folder(serve):
     assert (FORMATS / f"{version_of(serve().data)}.tar.gz").exists()
 

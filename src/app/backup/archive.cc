@@ -22,8 +22,7 @@ void PutHead(Buffer& out, std::string_view name, std::uint64_t size) {
 
 ArchiveSource::ArchiveSource(std::unique_ptr<storage::Snapshot> snapshot)
     : snapshot_(std::move(snapshot)), size_(kHeadBytes) {
-  for (const auto& [name, link, size] : snapshot_->entries())
-    size_ += kHeadBytes + name.size() + size + Sha256::kHexBytes;
+  for (const auto& [name, link, size] : snapshot_->entries()) size_ += kHeadBytes + name.size() + size + kSumHexBytes;
 }
 
 Result<Buffer> ArchiveSource::Next() {
@@ -50,7 +49,7 @@ Status ArchiveSource::Advance(Buffer& piece) {
   hash_.Add(piece.view().substr(start));
   offset_ += count;
   if (offset_ < size) return {};
-  piece.Append(hash_.TakeHex());
+  piece.Append(std::exchange(hash_, NewSum()).Hex());
   file_.reset();
   offset_ = 0;
   ++entry_;
@@ -86,7 +85,7 @@ Status ArchiveSink::EndPart() {
     MANX_TRY(folder_.BeginFile(name_));
     Expect(Part::kBytes, size_);
   } else if (part_ == Part::kBytes) {
-    Expect(Part::kHash, Sha256::kHexBytes);
+    Expect(Part::kHash, kSumHexBytes);
   } else {
     MANX_ASSIGN(sums_[name_], folder_.EndFile());
     if (sums_[name_] != text) return Fail(ErrorCode::kCorrupt, "{} was damaged on its way here", name_);

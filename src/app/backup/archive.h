@@ -34,7 +34,7 @@ class ArchiveSource {
   std::size_t entry_ = 0;
   std::unique_ptr<storage::File> file_;
   std::uint64_t offset_ = 0;
-  Sha256 hash_;
+  net::Digest hash_ = NewSum();
 };
 
 // Takes the pieces however they are cut.

@@ -7,6 +7,7 @@
 #include "base/interruption.h"
 #include "events/ingest/server_client.h"
 #include "storage/data_folder.h"
+#include "storage/pieces.h"
 
 namespace manx::app {
 namespace {
@@ -65,7 +66,7 @@ Status CopyBack(const Path& from, const Sums& sums, const Path& data) {
   FolderWriter folder(data);
   for (const auto& [name, sum] : sums) {
     MANX_TRY(folder.BeginFile(name == "FORMAT" ? "FORMAT.new" : name));
-    MANX_TRY(ForEachPiece(from / name, [&](std::string_view piece) {
+    MANX_TRY(storage::ReadPieces(MachineFiles(), from / name, [&](std::string_view piece) {
       return Continues(interruption).and_then([&] { return folder.Append(piece); });
     }));
     MANX_ASSIGN(const std::string written, folder.EndFile());
@@ -83,12 +84,12 @@ Status VerifyBackup(const Path& backup) {
   const Path data = backup / kBackupDataName;
   std::vector<std::string> damage;
   for (const auto& [name, sum] : sums) {
-    Sha256 hash;
-    Status whole = ForEachPiece(data / name, [&](std::string_view piece) {
+    net::Digest hash = NewSum();
+    Status whole = storage::ReadPieces(MachineFiles(), data / name, [&](std::string_view piece) {
       hash.Add(piece);
       return Status();
     });
-    if (whole && hash.TakeHex() != sum) whole = Differs(data / name);
+    if (whole && hash.Hex() != sum) whole = Differs(data / name);
     if (!whole) damage.push_back(whole.error().message);
   }
   MANX_TRY(Report(damage, "the backup is damaged"));
@@ -141,8 +142,9 @@ Status Verify(const Path& folder) {
   }
   const Inspection inspection = InspectDataFolder(folder);
   MANX_TRY(Report(inspection.damage, "the data folder is damaged"));
-  fmt::print("{} is whole: {} files, of which {} are media's and have no checksum\n", folder.string(), inspection.files,
-             inspection.media_files);
+  fmt::print("{} is whole: {} files\n", folder.string(), inspection.files);
+  if (const std::uint64_t count = inspection.media_files_without_sums; count > 0)
+    fmt::print("media files that have no checksums, and are served unchecked: {}\n", count);
   return {};
 }
 

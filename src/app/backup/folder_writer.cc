@@ -6,14 +6,16 @@
 
 #include <cerrno>
 #include <system_error>
+#include <utility>
 
 #include "base/text.h"
+#include "storage/system_calls.h"
 
 namespace manx::app {
 namespace {
 
 Failure CannotWrite(const storage::Path& path, int number = errno) {
-  return Fail(ErrorCode::kIo, "cannot write {}: {}", path.string(), std::generic_category().message(number));
+  return storage::SystemError("write", path, number);
 }
 
 Status MakeFolders(const storage::Path& folder) {
@@ -48,7 +50,7 @@ Status FolderWriter::Append(std::string_view bytes) {
 Result<std::string> FolderWriter::EndFile() {
   file_.close();
   if (!file_) return CannotWrite(path_);
-  return hash_.TakeHex();
+  return std::exchange(hash_, NewSum()).Hex();
 }
 
 Status FolderWriter::GiveToOwner() const {

@@ -30,7 +30,7 @@ class FolderWriter {
   const storage::Path folder_;
   storage::Path path_;
   std::ofstream file_;
-  Sha256 hash_;
+  net::Digest hash_ = NewSum();
   std::uint64_t bytes_ = 0;
 };
 

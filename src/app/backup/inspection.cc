@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <span>
 
+#include "app/backup/gaps.h"
+#include "media/store/check.h"
 #include "search/index/check.h"
 #include "storage/checked_file.h"
 #include "storage/key_value_check.h"
@@ -20,50 +21,74 @@ constexpr std::array kCheckedFiles{"streams/*/history",         "streams/*/erasu
                                    "access/snapshot",           "search/indexes/*/usage", "media/key",
                                    "experiments/cluster-flags", "media/ended/*",          "media/templates/*",
                                    "media/credentials/*"};
-constexpr std::array kMediaFiles{"media/temp/*/*", "media/stored/*"};
-constexpr std::array kKeyValueStores{"checkpoints", "experiments/sticky/checkpoint"};
 
-bool IsAmong(std::span<const char* const> patterns, const storage::Path& name) {
-  return std::ranges::any_of(
-      patterns, [&](const char* pattern) { return fnmatch(pattern, name.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0; });
+bool IsCheckedFile(const storage::Path& name) {
+  const auto fits = [&](const char* pattern) { return fnmatch(pattern, name.c_str(), FNM_PATHNAME | FNM_PERIOD) == 0; };
+  return name.extension() != ".new" && std::ranges::any_of(kCheckedFiles, fits);
 }
 
-void Inspect(const storage::Path& data, const storage::Path& folder, Inspection& inspection) {
-  storage::FileSystem& files = storage::MachineFiles();
-  const auto note = [&](const auto& outcome) {
-    if (!outcome) inspection.damage.push_back(outcome.error().message);
-  };
-  const auto names = files.List(data / folder);
-  if (!names) return note(names);
-  const auto note_all = [&](const std::vector<Error>& errors) {
-    for (const Error& error : errors) inspection.damage.push_back(error.message);
-  };
-  if (folder == "search") note_all(search::CheckFiles(files, data / folder));
-  if (!IsAmong(kKeyValueStores, folder)) {
-    note_all(storage::CheckLog(files, data / folder));
-  } else if (std::ranges::any_of(*names,
-                                 [](const auto& name) { return name == "CURRENT" || name.ends_with(".sst"); })) {
-    note(storage::CheckKeyValueStore(data / folder));  // With neither, a crash cut its making short.
+class Inspector {
+ public:
+  explicit Inspector(storage::Path data) : data_(std::move(data)) {}
+
+  Inspection Run() && {
+    Walk({});
+    Note(FindGaps(data_, checkpoints_));
+    Note(search::CheckFiles(files_, data_ / "search"));
+    const media::CheckedFiles media = media::CheckFiles(files_, data_ / "media");
+    Note(media.errors);
+    inspection_.media_files_without_sums = media.without_sums;
+    return std::move(inspection_);
   }
-  for (const std::string& leaf : *names) {
-    const storage::Path name = folder / leaf;
-    if (name == "LOCK" || name == "lost+found") continue;
-    if (std::error_code unknown; std::filesystem::is_directory(data / name, unknown)) {
-      Inspect(data, name, inspection);
-      continue;
+
+ private:
+  void Walk(const storage::Path& folder) {
+    const auto names = files_.List(data_ / folder);
+    if (!names) return Note({names.error()});
+    if (folder == "checkpoints") {
+      checkpoints_.streams = CheckStore(folder, *names);
+    } else if (folder == "experiments/sticky/checkpoint") {
+      checkpoints_.sticky = CheckStore(folder, *names);
+    } else {
+      Note(storage::CheckLog(files_, data_ / folder));
     }
-    ++inspection.files;
-    inspection.media_files += IsAmong(kMediaFiles, name) ? 1 : 0;
-    if (IsAmong(kCheckedFiles, name) && !leaf.ends_with(".new")) note(storage::ReadChecked(files, data / name));
+    for (const std::string& leaf : *names) {
+      const storage::Path name = folder / leaf;
+      if (name == "LOCK" || name == "lost+found") continue;
+      if (std::error_code unknown; std::filesystem::is_directory(data_ / name, unknown)) {
+        Walk(name);
+        continue;
+      }
+      ++inspection_.files;
+      if (!IsCheckedFile(name)) continue;
+      if (const auto content = storage::ReadChecked(files_, data_ / name); !content) Note({content.error()});
+    }
   }
-}
+
+  std::unique_ptr<const storage::KeyValueStore> CheckStore(const storage::Path& folder,
+                                                           const std::vector<std::string>& names) {
+    const auto shows_store = [](const std::string& name) {
+      return name == "CURRENT" || name == "SEAL" || name.ends_with(".sst");
+    };
+    if (std::ranges::none_of(names, shows_store)) return nullptr;  // A crash cut its making short.
+    auto store = storage::CheckKeyValueStore(data_ / folder);
+    if (store) return std::move(*store);
+    Note({store.error()});
+    return nullptr;
+  }
+
+  void Note(const std::vector<Error>& errors) {
+    for (const Error& error : errors) inspection_.damage.push_back(error.message);
+  }
+
+  storage::FileSystem& files_ = storage::MachineFiles();
+  const storage::Path data_;
+  Checkpoints checkpoints_;
+  Inspection inspection_;
+};
 
 }  // namespace
 
-Inspection InspectDataFolder(const storage::Path& data) {
-  Inspection inspection;
-  Inspect(data, {}, inspection);
-  return inspection;
-}
+Inspection InspectDataFolder(const storage::Path& data) { return Inspector(data).Run(); }
 
 }  // namespace manx::app

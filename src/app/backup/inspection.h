@@ -10,11 +10,11 @@ namespace manx::app {
 
 struct Inspection {
   std::uint64_t files = 0;
-  std::uint64_t media_files = 0;  // Among `files`. They hold users' bytes as they came, with no checksum.
+  std::uint64_t media_files_without_sums = 0;
   std::vector<std::string> damage;
 };
 
-// Checks the checksums that the stores keep in a data folder which no server has. It changes nothing, and passes over
+// Finds the damaged and the missing files of a data folder which no server has. It changes nothing, and passes over
 // what a crash may leave half written.
 Inspection InspectDataFolder(const storage::Path& data);
 

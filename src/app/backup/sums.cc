@@ -1,41 +1,20 @@
 #include "app/backup/sums.h"
 
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
-#include <array>
 
-#include "base/check.h"
 #include "net/syntax.h"
 
 namespace manx::app {
 namespace {
 
-constexpr std::size_t kHashedPieceBytes = std::size_t{1} << 20;
 constexpr std::string_view kBeforeName = "  data/";
 
 // The last line, a comment to sha256sum, shows that none before it is missing.
-std::string LastLine(std::string_view lines) {
-  Sha256 hash;
-  hash.Add(lines);
-  return fmt::format("# {}\n", hash.TakeHex());
-}
+std::string LastLine(std::string_view lines) { return fmt::format("# {}\n", NewSum().Add(lines).Hex()); }
 
 }  // namespace
-
-Sha256::Sha256() : context_(EVP_MD_CTX_new(), EVP_MD_CTX_free) {
-  MANX_CHECK(context_ && EVP_DigestInit_ex(context_.get(), EVP_sha256(), nullptr) == 1);
-}
-
-void Sha256::Add(std::string_view bytes) { EVP_DigestUpdate(context_.get(), bytes.data(), bytes.size()); }
-
-std::string Sha256::TakeHex() {
-  std::array<unsigned char, kHexBytes / 2> digest{};
-  EVP_DigestFinal_ex(context_.get(), digest.data(), nullptr);
-  EVP_DigestInit_ex(context_.get(), nullptr, nullptr);
-  return fmt::format("{:02x}", fmt::join(digest, ""));
-}
 
 bool IsPlainName(std::string_view name) {
   const storage::Path path(name);
@@ -60,23 +39,12 @@ Result<Sums> ReadSums(const storage::Path& backup) {
   Sums sums;
   while (!lines.empty()) {
     const std::string_view line = net::TakeUntil(lines, '\n');
-    if (line.find(kBeforeName) != Sha256::kHexBytes) return damaged;
-    const std::string_view name = line.substr(Sha256::kHexBytes + kBeforeName.size());
+    if (line.find(kBeforeName) != kSumHexBytes) return damaged;
+    const std::string_view name = line.substr(kSumHexBytes + kBeforeName.size());
     if (!IsPlainName(name)) return damaged;
-    sums.emplace(name, line.substr(0, Sha256::kHexBytes));
+    sums.emplace(name, line.substr(0, kSumHexBytes));
   }
   return sums;
-}
-
-Status ForEachPiece(const storage::Path& file, const std::function<Status(std::string_view)>& visit) {
-  MANX_ASSIGN(const auto opened, storage::MachineFiles().Open(file, storage::Access::kRead));
-  Buffer piece;
-  for (std::uint64_t offset = 0;; offset += piece.size()) {
-    piece.Clear();
-    MANX_TRY(opened->Read(offset, kHashedPieceBytes, piece));
-    if (piece.empty()) return {};
-    MANX_TRY(visit(piece.view()));
-  }
 }
 
 }  // namespace manx::app

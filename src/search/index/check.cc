@@ -4,6 +4,7 @@
 #include "search/index/stored_forms.h"
 #include "search/segment/verify.h"
 #include "storage/checked_file.h"
+#include "storage/log_scan.h"
 
 namespace manx::search {
 namespace {
@@ -15,15 +16,15 @@ Status CheckSegment(const storage::Path& path) {
 }
 
 void CheckIndex(storage::FileSystem& files, const storage::Path& folder, std::vector<Error>& errors) {
-  const auto point = storage::ReadChecked(files, folder / "commit").and_then(CommitPoint::Decode);
+  const storage::Path commit = folder / "commit";
+  const auto point = storage::ReadChecked(files, commit).and_then(CommitPoint::Decode);
   if (!point) return errors.push_back(point.error());
   for (const auto& [number, live] : point->segments) {
-    const Status sound = CheckSegment(folder / fmt::format("{:010}.segment", number));
+    const Status sound = CheckSegment(SegmentFileIn(folder, number));
     if (!sound) errors.push_back(sound.error());
   }
-  const auto log = storage::ListSegments(files, folder / "log").value_or(std::vector<storage::Sequence>());
-  if (log.empty() || log.front() > point->log_position)
-    errors.push_back({ErrorCode::kCorrupt, fmt::format("a file of {} is missing", (folder / "log").string())});
+  const Status spans = storage::CheckLogSpans(files, folder / "log", point->log_position, point->log_position, commit);
+  if (!spans) errors.push_back(spans.error());
 }
 
 }  // namespace

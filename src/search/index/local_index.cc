@@ -72,9 +72,7 @@ Status LocalIndex::RemoveFiles(storage::FileSystem& files, const storage::Path& 
   return EmptyFolder(files, folder);
 }
 
-storage::Path LocalIndex::State::SegmentFile(std::uint64_t number) const {
-  return folder / fmt::format("{:010}.segment", number);
-}
+storage::Path LocalIndex::State::SegmentFile(std::uint64_t number) const { return SegmentFileIn(folder, number); }
 
 Status LocalIndex::State::CheckOpen() const {
   if (retiring) return NoSuchIndex(identity.name);

@@ -14,6 +14,10 @@
 
 namespace manx::search {
 
+inline storage::Path SegmentFileIn(const storage::Path& index_folder, std::uint64_t number) {
+  return index_folder / fmt::format("{:010}.segment", number);
+}
+
 // An index as it stood at one position of its log.
 struct CommitPoint {
   struct SegmentEntry {
