@@ -123,7 +123,10 @@ Status FromRocks(const rocksdb::Status& status) {
   ErrorCode code = ErrorCode::kIo;
   if (status.IsNoSpace()) code = ErrorCode::kNoSpace;
   if (status.IsCorruption()) code = ErrorCode::kCorrupt;
-  return Fail(code, "the checkpoint store failed: {}", status.ToString());
+  std::string reason = status.ToString();
+  // For a table that has gone it names its second try, under LevelDB's ending.
+  if (const std::size_t at = reason.rfind(".ldb: "); at != std::string::npos) reason.replace(at, 4, ".sst");
+  return Fail(code, "the checkpoint store failed: {}", reason);
 }
 
 // Keeps RocksDB going when the disk fails. It would refuse all further writes, and in 7.8 an ingestion after Resume()
