@@ -87,7 +87,7 @@ class FaultyDisk:
         if not holes:
             del tail[chance.choice([0, len(tail), chance.randint(0, len(tail))]) :]
         if tail and (holes or chance.random() < 0.3):
-            hole = chance.randrange(len(tail))
+            hole = len(tail) // 2 if holes else chance.randrange(len(tail))
             tail[hole : hole + 16] = bytes(len(tail[hole : hole + 16]))
         for each in (file, copy):
             each.write_bytes(synced + tail)

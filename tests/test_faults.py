@@ -4,6 +4,7 @@ MANX_FAULTS is the number of faults in the seeded run, MANX_FLIPS that of flips 
 """
 
 import http.client
+import itertools
 import os
 import random
 import re
@@ -13,6 +14,7 @@ from collections import Counter
 from contextlib import suppress
 
 import pytest
+from assemblies import content, create, ended, quadrants, saved
 from faulty_disk import Fault, FaultyDisk
 from harness import Server, run_manx, wait_until
 from store_models import CONFIG, NOW, STORES, RefusedError, Sticky
@@ -195,6 +197,30 @@ def test_rocksdb_never_opens_an_earlier_state_of_a_damaged_manifest(tmp_path):
         rig.start()
 
 
+def test_an_assembly_serves_all_that_it_lists_whichever_call_fails(tmp_path):
+    steps = {"small": {"robot": "/image/resize", "use": ":original", "width": 8}}
+    steps |= {name: {"robot": "/file/hash", "use": "small"} for name in "ab"}
+    steps["keep"] = {"robot": "/file/store", "use": ["a", "b"]}  # Two jobs, and one stored file.
+    photo = ("a.png", saved(quadrants(16, 16)))
+    with Rig(tmp_path, SEED, []) as rig:
+        for call in itertools.count(1):
+            rig.disk.arm(Fault.ONCE, call)
+            status = create(rig.server, {"steps": steps}, photo).json()
+            if "assembly_id" in status:
+                with suppress(AssertionError):  # The fault may meet the read of its record.
+                    ended(rig.server, status)
+                rig.disk.heal()
+                status = ended(rig.server, status)
+            rig.disk.heal()
+            for files in status.get("results", {}).values():
+                assert all(content(rig.server, file) for file in files), rig.disk.struck
+            if not rig.disk.struck:
+                break
+        assert status["ok"] == "ASSEMBLY_COMPLETED"
+        rig.server.stop()
+        assert run_manx("verify", rig.disk.data).returncode == 0
+
+
 def test_a_full_disk_refuses_writes_serves_reads_and_takes_writes_again(tmp_path):
     with Rig(tmp_path, SEED) as rig:
         for store in rig.stores * 5:
@@ -232,11 +258,11 @@ def test_a_flipped_bit_is_an_error_or_changes_no_answer(tmp_path):
         outcomes = Counter()
         for file in files * FLIPS:
             shutil.copytree(intact, server.data)
-            content = bytearray((intact / file).read_bytes())
+            flipped = bytearray((intact / file).read_bytes())
             # Damage near the end is the easiest to take for a torn write.
-            place = chance.randrange(max(0, len(content) - chance.choice([100, len(content)])), len(content))
-            content[place] ^= 1 << chance.randrange(8)
-            (server.data / file).write_bytes(content)
+            place = chance.randrange(max(0, len(flipped) - chance.choice([100, len(flipped)])), len(flipped))
+            flipped[place] ^= 1 << chance.randrange(8)
+            (server.data / file).write_bytes(flipped)
             verified = run_manx("verify", server.data)
             if file.parts[0] == "media":
                 assert str(file) in verified.stdout
@@ -253,7 +279,7 @@ def test_a_flipped_bit_is_an_error_or_changes_no_answer(tmp_path):
                 assert verified.returncode == 1, file
                 outcomes["a read was refused"] += 1
             except AssertionError as error:
-                error.add_note(f"seed {SEED}: byte {place} of {len(content)} in {file}")
+                error.add_note(f"seed {SEED}: byte {place} of {len(flipped)} in {file}")
                 raise
             server.kill()
             shutil.rmtree(server.data)
