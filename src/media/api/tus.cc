@@ -1,6 +1,6 @@
 // tus 1.0.0, with the extensions creation, creation-defer-length, termination and checksum.
-#include <charconv>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "media/api/body_pump.h"
 #include "media/common/crypto.h"
@@ -35,10 +35,8 @@ Outcome<> CheckVersion(const net::Request& request) {
 // kDeferred when the header is absent.
 Outcome<std::int64_t> CountIn(const net::Request& request, std::string_view header) {
   const std::string_view text = request.Header(header);
-  std::int64_t count = TusUpload::kDeferred;
-  if (text.empty()) return count;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  if (error == std::errc() && end == text.data() + text.size() && count >= 0) return count;
+  if (text.empty()) return TusUpload::kDeferred;
+  if (const auto count = ParseNumber<std::int64_t>(text); count && *count >= 0) return *count;
   return Refuse("INVALID_FORM_DATA", "{} is {}, which is no count of bytes", header, Quote(text));
 }
 

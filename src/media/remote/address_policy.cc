@@ -4,9 +4,9 @@
 #include <netinet/in.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstring>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "net/syntax.h"
 
@@ -21,10 +21,9 @@ std::optional<AddressPolicy::Range> AddressPolicy::Range::Parse(std::string_view
   if (inet_pton(AF_INET6, (is_v4 ? "::ffff:" + written : written).c_str(), range.start.data()) != 1)
     return std::nullopt;
   if (!has_length) return range;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), range.bits);
-  if (error != std::errc() || end != text.data() + text.size() || range.bits < 0 || range.bits > (is_v4 ? 32 : 128))
-    return std::nullopt;
-  if (is_v4) range.bits += 96;
+  const auto bits = ParseNumber<int>(text);
+  if (!bits || *bits < 0 || *bits > (is_v4 ? 32 : 128)) return std::nullopt;
+  range.bits = *bits + (is_v4 ? 96 : 0);
   return range;
 }
 

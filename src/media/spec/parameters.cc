@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/number.h"
 #include "base/text.h"
 
 namespace manx::media {
@@ -13,11 +13,8 @@ namespace manx::media {
 std::optional<double> NumberOf(const Json& value) {
   if (value.is_number()) return value.get<double>();
   if (!value.is_string()) return std::nullopt;
-  const std::string_view text = Trim(value.get_ref<const std::string&>());
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size() || !std::isfinite(number)) return std::nullopt;
-  return number;
+  const auto number = ParseNumber<double>(Trim(value.get_ref<const std::string&>()));
+  return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
 Parameters::Parameters(const Json& object, Variables variables, std::string prefix)
