@@ -38,8 +38,8 @@ class View {
   // The features that cannot be read yet.
   [[nodiscard]] std::vector<std::string> Rebuilding() const;
 
-  // As Reading::Make(). Only `features`, which are positions in the plan, may be taken from the result. Fails with
-  // kUnavailable while one of them is being rebuilt.
+  // As Reading::Make(). Only `features`, which are one or more positions in the plan, may be taken from the result.
+  // Fails with kUnavailable while one of them is being rebuilt.
   [[nodiscard]] Result<std::unique_ptr<Reading>> Read(std::span<const Column* const> key,
                                                       std::span<const std::size_t> features, Time now,
                                                       Reading::Wants wants, Blocking blocking) const;

@@ -75,6 +75,7 @@ Result<Buffer> ReadMatrix(const Selection& selection, Time now, Blocking blockin
   PutHeader(out, selection.row_count, selection.outputs.size());
   char* cells = out.Extend(selection.row_count * row_bytes);
   for (const Selection::View& view : selection.views) {
+    if (view.features.empty()) continue;  // "view:*" of one that has no numbers.
     MANX_ASSIGN(const auto reading,
                 view.source->Read(view.key, view.features, now, Reading::Wants::kRowsToo, blocking));
     CopyRows(reading->rows(), FindRuns(view), cells, row_bytes);
