@@ -133,10 +133,15 @@ Result<std::shared_ptr<const Erasure>> History::AddErasure(Erasure erasure) {
   return added;
 }
 
+// An earlier try may have failed after the file had gone.
+Status History::RemoveErasureFile(std::uint64_t number) {
+  Status removed = files_.Remove(ErasurePath(number));
+  return !removed && removed.error().code == ErrorCode::kNotFound ? Status() : removed;
+}
+
 Status History::RemoveFailedErasure() {
   if (!failed_erasure_) return {};
-  Status removed = files_.Remove(ErasurePath(*failed_erasure_));
-  if (!removed && removed.error().code != ErrorCode::kNotFound) return removed;
+  MANX_TRY(RemoveErasureFile(*failed_erasure_));
   failed_erasure_.reset();
   return {};
 }
@@ -149,8 +154,8 @@ Status History::ForgetErasures(const std::function<bool(const Erasure&)>& is_don
   Status removed;
   for (const auto& erasure : tombstones_.erasures()) {
     if (removed && is_done(*erasure)) {
-      removed = files_.Remove(ErasurePath(erasure->number));
-      if (removed || removed.error().code == ErrorCode::kNotFound) continue;
+      removed = RemoveErasureFile(erasure->number);
+      if (removed) continue;
     }
     kept.Add(erasure);
   }

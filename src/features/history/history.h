@@ -74,6 +74,7 @@ class History {
 
   Status LoadFacts();
   Status LoadErasures();
+  Status RemoveErasureFile(std::uint64_t number);
   [[nodiscard]] storage::Path ErasurePath(std::uint64_t number) const;
 
   storage::FileSystem& files_;
