@@ -72,7 +72,7 @@ rocksdb::Options StoreOptions(const ExpiryFilter& filter) {
   options.write_buffer_size = std::size_t{4} << 20;
   options.stats_dump_period_sec = 0;
   options.stats_persist_period_sec = 0;
-  options.env->LowerThreadPoolCPUPriority(rocksdb::Env::Priority::LOW);
+  // Compactions keep the usual priority: Purge() and closing wait for them, and reads and batches for their locks.
   return options;
 }
 

@@ -88,12 +88,9 @@ void Checkpointer::Begin(StoredViews views, storage::Sequence position) {
   if (ids_ != nullptr) parts.push_back(ids_->BeginSave(std::max(position, ids_->saved_position())));
   saving_events_ = std::exchange(tail_events_, 0);
   ++begun_count_;
-  // Under a memory budget the writer soon waits for it, so it must not wait behind requests.
-  const ThreadKind kind = std::ranges::any_of(views, [](const auto& view) { return view->table()->is_partial(); })
-                              ? ThreadKind::kWorker
-                              : ThreadKind::kBackground;
-  saving_ = std::async(std::launch::async, [kind, parts = std::move(parts)]() -> Status {
-    BecomeThread(kind, "manx-checkpoint");
+  saving_ = std::async(std::launch::async, [parts = std::move(parts)]() -> Status {
+    // The writer waits for it when the tail or the memory is full, and so do a change of tables and a shutdown.
+    BecomeThread(ThreadKind::kWorker, "manx-checkpoint");
     for (const auto& part : parts) MANX_TRY(part());
     return {};
   });

@@ -16,8 +16,8 @@ namespace manx::features {
 
 using StoredViews = std::span<const std::shared_ptr<StoredView>>;
 
-// Writes the checkpoints of some views of one stream, one at a time, on a background thread. Only the views' writer
-// uses it.
+// Writes the checkpoints of some views of one stream, one at a time, on a thread of their own. Only the views'
+// writer uses it.
 class Checkpointer {
  public:
   // `ids` may be null, and must otherwise outlive this object.

@@ -129,7 +129,8 @@ Result<bool> Upkeep::Continue(Round& round) {
   if (!rewriting_since_) {
     rewriting_since_ = std::chrono::steady_clock::now();
     rewriting_ = std::async(std::launch::async, [this, &round, stop = stop_.get_token()] {
-      BecomeThread(ThreadKind::kBackground, "manx-upkeep");
+      // The writer waits for it at a reload, and for the locks that it takes.
+      BecomeThread(ThreadKind::kWorker, "manx-upkeep");
       return Rewrite(round, stop);
     });
   }

@@ -2,7 +2,7 @@
 // values that tombstones name. Only the stream's writer uses it.
 //
 // A round ends the log's segment and waits for a checkpoint, so that no replay needs the records that it is about to
-// change. A background thread then rewrites the files, and lists the entities that have tiles to lose. The writer
+// change. Another thread then rewrites the files, and lists the entities that have tiles to lose. The writer
 // trims those, a slice at a time.
 #pragma once
 

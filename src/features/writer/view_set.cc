@@ -177,9 +177,10 @@ void ViewSet::DeleteLeftovers() {
   kept.reserve(tables_.size());
   for (const auto& table : tables_) kept.push_back(table->prefix());
   has_leftovers_ = false;
+  // The writer waits for it in Stop().
   deleting_ = std::async(std::launch::async,
                          [this, kept, retired = std::move(retired), stop = stop_.get_token()]() mutable -> Status {
-                           BecomeThread(ThreadKind::kBackground, "manx-upkeep");
+                           BecomeThread(ThreadKind::kWorker, "manx-upkeep");
                            retired.clear();
                            MANX_ASSIGN(const auto stored, ListTables(*shared_.store, stream_));
                            for (const StoredTable& table : stored) {
