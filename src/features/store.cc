@@ -24,22 +24,9 @@ class ConfiguredStream final : public Stream {
   void Erase(Erasure erasure, std::function<void(Status)> done) override {
     writer_->Erase(std::move(erasure), std::move(done));
   }
-  [[nodiscard]] Result<LogPage> ReadLog(storage::Sequence from, std::span<const std::string> key,
-                                        std::size_t bytes) const override {
-    return writer_->history().ReadPage(from, key, bytes);
-  }
-  // A page does not say where each of its records lies, so one that goes past `to` is read again, shorter.
   [[nodiscard]] Result<LogPage> ReadLogBetween(storage::Sequence from, storage::Sequence to,
                                                std::span<const std::string> key, std::size_t bytes) const override {
-    while (true) {
-      MANX_ASSIGN(LogPage page, ReadLog(from, key, bytes));
-      if (page.next <= to) return page;
-      if (bytes == 1) return LogPage{{}, to, page.end, page.complete_since};
-      const std::size_t surely_before = page.records.size() - std::min(page.records.size(), page.next - to);
-      std::size_t sure_bytes = 0;
-      for (std::size_t i = 0; i < surely_before; ++i) sure_bytes += page.records[i].size();
-      bytes = std::clamp<std::size_t>(sure_bytes, 1, bytes - 1);
-    }
+    return writer_->history().ReadPage(from, to, key, bytes);
   }
 
  private:

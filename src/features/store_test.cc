@@ -23,6 +23,26 @@ TEST(Store, ReplaysOnlyWhatFollowsTheCheckpoint) {
   EXPECT_EQ(rig.First(7), 7);
 }
 
+TEST(Store, ReadsAStretchOfTheLogAlsoWhenRetentionHasDroppedItsStart) {
+  Rig rig;
+  Must(rig.Start(Yaml({{.agg = "count", .windows = {kWindows[1]}}}, "retention: 2h, ")));
+  const auto stretch = [&](storage::Sequence from, storage::Sequence to) {
+    const LogPage page = Must(rig.catalog()->streams[0]->ReadLogBetween(from, to, {}, SIZE_MAX));
+    return std::pair<int, int>(page.records.size(), page.next);
+  };
+  for (int record = 0; record < 6; ++record) {
+    if (record == 3) rig.Advance(2h);
+    Must(rig.Send({{rig.now() - 1s, 7}}));
+  }
+  EXPECT_EQ(stretch(1, 4), std::pair(3, 4));
+  EXPECT_EQ(stretch(4, 4), std::pair(0, 4));
+  EXPECT_EQ(stretch(4, 9), std::pair(2, 6));
+  rig.Advance(30min);
+  ASSERT_TRUE(rig.Idle([&] { return rig.Log().records.size() == 3; }));
+  EXPECT_EQ(stretch(0, 2), std::pair(0, 2));
+  EXPECT_EQ(stretch(0, 5), std::pair(2, 5));
+}
+
 TEST(Store, DropsARepeatedBatchKeyAcrossRestarts) {
   Rig rig;
   const std::vector batch(3, Event{kStart - 1s, 7});

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,13 +25,14 @@ class Stream : public events::Sink {
   // or with an error. The erasure's number and position are filled in.
   virtual void Erase(Erasure erasure, std::function<void(Status)> done) = 0;
 
-  // Records from `from` on, or from the first that is kept, until they pass `bytes`. Events of an erased entity are
-  // left out as a view with the key `key` would leave them out. It waits for the disk.
-  [[nodiscard]] virtual Result<LogPage> ReadLog(storage::Sequence from, std::span<const std::string> key,
-                                                std::size_t bytes) const = 0;
-  // The same, of the records before `to` alone.
+  // Records from `from` on, or from the first that is kept, and before `to`, until they pass `bytes`. Events of an
+  // erased entity are left out as a view with the key `key` would leave them out. It waits for the disk.
   [[nodiscard]] virtual Result<LogPage> ReadLogBetween(storage::Sequence from, storage::Sequence to,
                                                        std::span<const std::string> key, std::size_t bytes) const = 0;
+  [[nodiscard]] Result<LogPage> ReadLog(storage::Sequence from, std::span<const std::string> key,
+                                        std::size_t bytes) const {
+    return ReadLogBetween(from, std::numeric_limits<storage::Sequence>::max(), key, bytes);
+  }
 };
 
 }  // namespace manx::features

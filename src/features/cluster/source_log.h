@@ -48,7 +48,7 @@ class SourceLog {
   // The topic lacks no message of this time or later.
   [[nodiscard]] Result<Time> CompleteSince() const;
 
-  // As Stream::ReadLog(). A position is a partition and an offset, and the partitions come one after another.
+  // As Stream::ReadLogBetween(). A position is a partition and an offset, and the partitions come one after another.
   [[nodiscard]] Result<LogPage> ReadPage(storage::Sequence from, storage::Sequence to, std::span<const std::string> key,
                                          std::size_t bytes) const;
 

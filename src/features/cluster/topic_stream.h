@@ -1,7 +1,6 @@
 #pragma once
 
 #include <functional>
-#include <limits>
 #include <utility>
 
 #include "features/cluster/source_log.h"
@@ -21,10 +20,6 @@ class TopicStream final : public Stream {
   void Store(events::Batch batch, std::string batch_key, std::function<void(Result<events::Stored>)> done) override;
   void Erase(Erasure erasure, std::function<void(Status)> done) override {
     erase_(source_, std::move(erasure), std::move(done));
-  }
-  [[nodiscard]] Result<LogPage> ReadLog(storage::Sequence from, std::span<const std::string> key,
-                                        std::size_t bytes) const override {
-    return ReadLogBetween(from, std::numeric_limits<storage::Sequence>::max(), key, bytes);
   }
   [[nodiscard]] Result<LogPage> ReadLogBetween(storage::Sequence from, storage::Sequence to,
                                                std::span<const std::string> key, std::size_t bytes) const override {

@@ -164,15 +164,16 @@ Status History::ForgetErasures(const std::function<bool(const Erasure&)>& is_don
   return removed;
 }
 
-Result<LogPage> History::ReadPage(storage::Sequence from, std::span<const std::string> key, std::size_t bytes) const {
+Result<LogPage> History::ReadPage(storage::Sequence from, storage::Sequence to, std::span<const std::string> key,
+                                  std::size_t bytes) const {
   // The end comes first, so that every erasure before it is among the tombstones.
   const storage::Sequence end = end_;
   const std::shared_lock lock(mutex_);
-  LogPage page{.next = std::max(from, facts_.first),
+  LogPage page{.next = std::min(std::max(from, facts_.first), to),
                .end = std::max(end, facts_.first),
                .complete_since = facts_.complete_since};
   storage::LogReader reader(files_, folder_, page.next);
-  for (std::size_t read = 0; read < bytes && page.next < page.end; ++page.next) {
+  for (std::size_t read = 0; read < bytes && page.next < std::min(page.end, to); ++page.next) {
     MANX_ASSIGN(const std::string_view record, reader.Next());
     read += page.records.emplace_back(record).size();
     if (page.next >= tombstones_.end()) continue;

@@ -65,8 +65,8 @@ class History {
     return use(tombstones_);
   }
 
-  // As Stream::ReadLog().
-  [[nodiscard]] Result<LogPage> ReadPage(storage::Sequence from, std::span<const std::string> key,
+  // As Stream::ReadLogBetween().
+  [[nodiscard]] Result<LogPage> ReadPage(storage::Sequence from, storage::Sequence to, std::span<const std::string> key,
                                          std::size_t bytes) const;
 
  private:

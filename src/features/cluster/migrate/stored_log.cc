@@ -27,7 +27,7 @@ Status StoredLog::ForEach(const Visit& visit) const {
     for (const std::size_t field : stream_->key_fields) key.push_back(stream_->fields[field].name);
   }
   for (storage::Sequence from = 0; from < history_->end();) {
-    MANX_ASSIGN(const LogPage page, history_->ReadPage(from, key, kPageBytes));
+    MANX_ASSIGN(const LogPage page, history_->ReadPage(from, history_->end(), key, kPageBytes));
     from = page.next;
     for (storage::Sequence sequence = page.next - page.records.size(); const std::string& bytes : page.records) {
       MANX_ASSIGN(const std::vector<Field> fields, events::StoredFields(bytes));
