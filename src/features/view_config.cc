@@ -189,6 +189,29 @@ Result<ViewConfig> ParseView(const ConfigNode& node, std::span<const StreamConfi
 
 }  // namespace
 
+std::vector<std::string> KeyNames(const ViewConfig& view) {
+  std::vector<std::string> names;
+  names.reserve(view.key.size());
+  for (const Field& part : view.key) names.push_back(part.name);
+  return names;
+}
+
+std::vector<const Column*> KeyColumnsOf(const ViewConfig& view, const events::Batch& batch) {
+  std::vector<const Column*> key;
+  key.reserve(view.key_fields.size());
+  for (const std::size_t field : view.key_fields) key.push_back(&batch.columns[field]);
+  return key;
+}
+
+void MarkFieldsRead(const ViewConfig& view, std::vector<bool>& read) {
+  for (const std::size_t field : view.key_fields) read[field] = true;
+  for (const AggregateConfig& aggregate : view.aggregates) {
+    if (aggregate.field) read[*aggregate.field] = true;
+    if (!aggregate.where) continue;
+    for (const std::size_t field : aggregate.where->fields_read()) read[field] = true;
+  }
+}
+
 Status CheckName(const ConfigNode& node) {
   if (IsIdentifier(node.key())) return {};
   return node.Invalid("a name is letters, digits and underscores, and does not start with a digit");

@@ -2,12 +2,12 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
 #include "base/column.h"
 #include "base/config_node.h"
+#include "events/batch.h"
 #include "events/stream_config.h"
 #include "expr/filter.h"
 #include "features/window.h"
@@ -67,6 +67,12 @@ struct ViewConfig {
 
   [[nodiscard]] bool is_pushed() const { return !push_source.empty(); }
 };
+
+std::vector<std::string> KeyNames(const ViewConfig& view);
+// Of a batch of the view's stream.
+std::vector<const Column*> KeyColumnsOf(const ViewConfig& view, const events::Batch& batch);
+// Sets the places in `read`, which has one for each field of the stream, of those that the view reads.
+void MarkFieldsRead(const ViewConfig& view, std::vector<bool>& read);
 
 // Adds a stream to `streams` for each view of latest values.
 Result<std::vector<ViewConfig>> ParseViews(const ConfigNode& views, std::vector<events::StreamConfig>& streams);

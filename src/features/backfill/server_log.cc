@@ -26,8 +26,7 @@ std::string PathOf(const ViewConfig& view) {
 std::vector<bool> FieldsWanted(std::span<Timeline* const> timelines) {
   std::vector<bool> wanted(timelines.front()->view().stream->fields.size());
   for (const Timeline* timeline : timelines) {
-    for (const std::size_t field : timeline->view().plan->view.key_fields) wanted[field] = true;
-    for (const std::size_t field : timeline->view().fields) wanted[field] = true;
+    MarkFieldsRead(timeline->view().plan->view, wanted);
   }
   return wanted;
 }

@@ -57,10 +57,7 @@ Status Timeline::AddRows(const Rows& rows, std::span<const Column* const> key) {
 }
 
 Status Timeline::AddEvents(const events::Batch& batch) {
-  std::vector<const Column*> key;
-  key.reserve(view_.plan->view.key_fields.size());
-  for (const std::size_t field : view_.plan->view.key_fields) key.push_back(&batch.columns[field]);
-  keys_.Assign(key, 0, batch.size());
+  keys_.Assign(KeyColumnsOf(view_.plan->view, batch), 0, batch.size());
   // A loop of its own lets the filter's cache misses overlap.
   std::vector<std::pair<std::size_t, SortKey>> wanted(batch.size());
   std::size_t count = 0;

@@ -4,7 +4,6 @@
 
 #include "base/bytes.h"
 #include "events/batch_codec.h"
-#include "features/writer/view_order.h"
 
 namespace manx::features {
 namespace {
@@ -21,7 +20,8 @@ std::vector<Field> Named(const Route& route, bool are_partials) {
 }
 
 std::vector<bool> Wanted(const ViewConfig& view, std::size_t stream_fields, std::size_t all_fields) {
-  std::vector<bool> wanted = FieldsRead(view, stream_fields);
+  std::vector<bool> wanted(stream_fields);
+  MarkFieldsRead(view, wanted);
   wanted.resize(all_fields, true);
   return wanted;
 }
@@ -58,13 +58,6 @@ Status ReadPlaced(ByteReader& in, std::span<const Field> fields, Placed& placed)
 
 kafka::Partition PartitionOfKey(std::string_view key, std::int32_t partitions) {
   return static_cast<kafka::Partition>(HashBytes(key) % static_cast<std::uint64_t>(partitions));
-}
-
-std::vector<const Column*> KeyColumnsOf(const ViewConfig& view, const events::Batch& batch) {
-  std::vector<const Column*> key;
-  key.reserve(view.key_fields.size());
-  for (const std::size_t field : view.key_fields) key.push_back(&batch.columns[field]);
-  return key;
 }
 
 Shuffle::Shuffle(const Route& route)

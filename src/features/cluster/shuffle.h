@@ -14,8 +14,6 @@ namespace manx::features {
 
 kafka::Partition PartitionOfKey(std::string_view key, std::int32_t partitions);
 
-std::vector<const Column*> KeyColumnsOf(const ViewConfig& view, const events::Batch& batch);
-
 // What one run of one partition holds for one of the view's partitions; or else the keys of an erasure.
 struct Shuffle {
   explicit Shuffle(const Route& route);

@@ -4,7 +4,6 @@
 
 #include "features/cluster/flink/partials.h"
 #include "features/table/keys.h"
-#include "features/writer/view_order.h"
 
 namespace manx::features {
 namespace {

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "events/batch_codec.h"
 #include "features/topics/dead_letters.h"
-#include "features/writer/view_order.h"
+#include "features/view_checks.h"
 
 namespace manx::features {
 

@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "features/cluster/flink/job.h"
-#include "features/writer/view_order.h"
+#include "features/view_checks.h"
 
 namespace manx::features {
 namespace {

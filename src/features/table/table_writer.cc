@@ -19,14 +19,6 @@ constexpr std::size_t kGroupsPerCollection = 32;
 TableWriter::TableWriter(std::shared_ptr<Table> table)
     : table_(std::move(table)), keeper_(*table_), cells_(table_->plan()), updater_(table_->plan()) {}
 
-std::vector<const Column*> TableWriter::KeyColumns(const events::Batch& batch) const {
-  const std::vector<std::size_t>& fields = table_->plan().view.key_fields;
-  std::vector<const Column*> key;
-  key.reserve(fields.size());
-  for (const std::size_t field : fields) key.push_back(&batch.columns[field]);
-  return key;
-}
-
 KeyIndex::Found TableWriter::Place(std::string_view key) const {
   return table_->Find(table_->index(), KeyFromBytes(key, table_->key_is_one_int()));
 }
@@ -37,7 +29,7 @@ const Entity* TableWriter::Find(std::string_view key) const {
 
 Status TableWriter::Load(const events::Batch& batch, Time now) {
   if (!table_->is_partial()) return {};
-  groups_.Assign(KeyColumns(batch), 0, batch.size());
+  groups_.Assign(KeyColumnsOf(table_->plan().view, batch), 0, batch.size());
   std::vector<std::string_view> keys(groups_.size());
   for (std::size_t group = 0; group < keys.size(); ++group) keys[group] = groups_.key(group).bytes;
   return Load(keys, now);
@@ -59,7 +51,7 @@ void TableWriter::Apply(const events::Batch& batch, Time now, EventCells* cells)
   if (cells == nullptr) cells = &cells_;
   const Plan& plan = table_->plan();
   const Horizon horizon(plan, now);
-  const std::vector<const Column*> key = KeyColumns(batch);
+  const std::vector<const Column*> key = KeyColumnsOf(plan.view, batch);
   const std::size_t part_events = std::min(kPartEventsMax, kPartCellsMax / (plan.slot_count + 1));
   for (std::size_t begin = 0; begin < batch.size(); begin += part_events) {
     const std::size_t end = std::min(begin + part_events, batch.size());

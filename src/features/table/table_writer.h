@@ -48,7 +48,6 @@ class TableWriter {
   void EndSave(bool saved);
 
  private:
-  [[nodiscard]] std::vector<const Column*> KeyColumns(const events::Batch& batch) const;
   [[nodiscard]] KeyIndex::Found Place(std::string_view key) const;
   void ApplyGroups(const EventCells& cells, const Horizon& horizon);
 

@@ -68,10 +68,4 @@ class StoredView {
   Gauge& bytes_;
 };
 
-// Makes sure that the clock is past a stored event: the real clock waits for it, and a pinned one is refused.
-Status PassStoredEvent(const Clock& clock, Time event);
-
-// Whether a checkpoint can answer at the clock's time: its tiles may have been folded for a later one.
-Result<bool> FitsClock(const Clock& clock, const Progress& progress);
-
 }  // namespace manx::features

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/threads.h"
 #include "events/batch_codec.h"
+#include "features/writer/stored_time.h"
 #include "storage/log_reader.h"
 
 namespace manx::features {

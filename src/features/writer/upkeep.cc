@@ -8,7 +8,6 @@
 #include "features/history/compaction.h"
 #include "features/pushed_view_config.h"
 #include "features/tiles/reshape.h"
-#include "features/writer/view_order.h"
 
 namespace manx::features {
 namespace {

@@ -7,6 +7,7 @@
 #include "base/threads.h"
 #include "events/batch_codec.h"
 #include "features/tiles/reshape.h"
+#include "features/writer/stored_time.h"
 #include "storage/log_reader.h"
 
 namespace manx::features {
@@ -172,8 +173,7 @@ Status ViewBuilder::CatchUp(Checkpointer* checkpointer) {
   std::vector<bool> wanted(stream_->fields.size());
   for (const auto& view : built_.views) {
     position = std::min(position, view->progress().position);
-    const std::vector<bool> read = FieldsRead(view->plan().view, wanted.size());
-    for (std::size_t field = 0; field < read.size(); ++field) wanted[field] = wanted[field] || read[field];
+    MarkFieldsRead(view->plan().view, wanted);
   }
   const storage::Sequence start = start_.value_or(position);
   start_ = start;

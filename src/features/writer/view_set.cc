@@ -5,6 +5,8 @@
 
 #include "base/logging.h"
 #include "base/threads.h"
+#include "features/view_checks.h"
+#include "features/writer/stored_time.h"
 
 namespace manx::features {
 namespace {

@@ -9,7 +9,6 @@
 #include "base/json_reader.h"
 #include "base/text.h"
 #include "features/topics/dead_letters.h"
-#include "features/writer/view_order.h"
 #include "net/base64.h"
 
 namespace manx::features::flink {
