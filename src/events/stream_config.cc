@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace manx::events {
@@ -9,12 +10,6 @@ namespace {
 
 constexpr std::size_t kStreamNameBytesMax = 128;
 constexpr std::size_t kFieldsMax = 4096;
-
-bool IsStreamName(std::string_view name) {
-  return !name.empty() && name.size() <= kStreamNameBytesMax && std::ranges::all_of(name, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' || c == '-';
-  });
-}
 
 template <typename T, std::size_t kCount>
 Result<T> ParseChoice(const ConfigNode& node, const std::array<Choice<T>, kCount>& choices) {
@@ -99,7 +94,7 @@ Result<StreamConfig> ParseStream(const ConfigNode& node) {
 }  // namespace
 
 Status CheckStreamName(std::string_view name) {
-  if (IsStreamName(name)) return {};
+  if (IsWordOf(name, "_-") && name.size() <= kStreamNameBytesMax) return {};
   return InvalidArgument("a stream's name is up to {} letters, digits, '_' and '-'", kStreamNameBytesMax);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "expr/program.h"
 
@@ -23,11 +24,8 @@ Result<Filter> Filter::Compile(std::string_view text, std::span<const Field> fie
     std::string name = path[0];
     for (const std::string& part : path.subspan(1)) name.append(".").append(part);
     const auto field = std::ranges::find(fields, name, &Field::name);
-    if (field == fields.end()) {
-      std::vector<std::string> names;
-      for (const Field& known : fields) names.push_back(known.name);
-      return InvalidArgument("unknown field {}{}", Quote(name), Suggest(name, names));
-    }
+    if (field == fields.end())
+      return InvalidArgument("unknown field {}{}", Quote(name), Suggest(name, NamesOf(fields)));
     field_by_variable.push_back(static_cast<std::size_t>(field - fields.begin()));
     return Variable{.type = field->type};
   };

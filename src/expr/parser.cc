@@ -1,12 +1,12 @@
 #include "expr/parser.h"
 
 #include <array>
-#include <charconv>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "expr/exact.h"
 #include "expr/lexer.h"
@@ -207,12 +207,8 @@ class Parser {
   }
 
   Result<NodeId> Number(std::string_view text) {
-    const auto reads_as = [&](auto& value) {
-      const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-      return error == std::errc() && end == text.data() + text.size();
-    };
-    if (std::int64_t whole = 0; reads_as(whole)) return graph_.Int(whole);
-    if (double number = 0; reads_as(number)) return graph_.Number(number);
+    if (const auto whole = ParseNumber<std::int64_t>(text)) return graph_.Int(*whole);
+    if (const auto number = ParseNumber<double>(text)) return graph_.Number(*number);
     return InvalidArgument("{} is not a number that a double can hold", Quote(text));
   }
 

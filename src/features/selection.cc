@@ -33,17 +33,11 @@ Status AddFeatures(const Catalog& catalog, std::string_view reference, bool numb
     }
     return {};
   }
-  const std::optional<std::size_t> feature = plan.FindFeature(name);
-  if (!feature) {
-    std::vector<std::string> names;
-    names.reserve(plan.features.size());
-    for (const Feature& known : plan.features) names.push_back(known.name);
-    return InvalidArgument("the view {} has no feature {}{}", Quote(plan.view.name), Quote(name), Suggest(name, names));
-  }
-  if (numbers_only && !plan.features[*feature].lane) {
+  MANX_ASSIGN(const std::size_t feature, plan.RequireFeature(name));
+  if (numbers_only && !plan.features[feature].lane) {
     return InvalidArgument("{} is not a number; read it with get-online-features", Quote(reference));
   }
-  add(*feature);
+  add(feature);
   return {};
 }
 

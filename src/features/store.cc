@@ -4,6 +4,7 @@
 #include <iterator>
 #include <utility>
 
+#include "base/await.h"
 #include "base/logging.h"
 #include "base/text.h"
 #include "features/writer/stream_writer.h"
@@ -131,9 +132,7 @@ Status Store::EraseElsewhere(const Erasure& erasure, std::span<const std::string
     if (std::ranges::count(handled, name) > 0) continue;
     if (const auto running = writers_.find(name); running != writers_.end()) {
       if (!has_fields(running->second->history())) continue;
-      const auto erased = std::make_shared<std::promise<Status>>();
-      running->second->Erase(erasure, [erased](Status status) { erased->set_value(std::move(status)); });
-      MANX_TRY(erased->get_future().get());
+      MANX_TRY(AwaitCallback<Status>([&](const auto& done) { running->second->Erase(erasure, done); }));
     } else if (const storage::Path folder = folder_ / "streams" / name; History::Exists(shared_.files, folder)) {
       MANX_ASSIGN(const auto log, storage::Log::Open(shared_.files, folder, shared_.log));
       MANX_ASSIGN(const auto history, History::Open(shared_.files, folder, log->end()));

@@ -4,49 +4,26 @@
 #include <set>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace manx::features {
 namespace {
 constexpr std::uint64_t kMemoryBytesMin = 1'000'000;
 
-template <typename Items, typename NameOf>
-std::vector<std::string> Names(const Items& items, NameOf name_of) {
-  std::vector<std::string> names(items.size());
-  std::ranges::transform(items, names.begin(), name_of);
-  return names;
-}
-
-// Gives "view:feature" for each feature that the reference stands for.
-Result<std::vector<std::string>> Expand(const ConfigNode& node, std::string_view reference, const StoreConfig& config) {
-  const std::size_t colon = reference.find(':');
-  if (colon == std::string_view::npos) return node.Invalid("write {} as 'view:feature' or 'view:*'", Quote(reference));
-  const std::string_view view = reference.substr(0, colon);
-  const std::string_view feature = reference.substr(colon + 1);
-  const auto name_of = [](const auto& plan) { return plan->view.name; };
-  const auto found = std::ranges::find(config.views, view, name_of);
-  if (found == config.views.end()) {
-    return node.Invalid("there is no view {}{}", Quote(view), Suggest(view, Names(config.views, name_of)));
-  }
-  const Plan& plan = **found;
-  if (feature == "*")
-    return Names(plan.features, [&](const Feature& known) { return plan.view.name + ":" + known.name; });
-  if (plan.FindFeature(feature)) return std::vector{std::string(reference)};
-  return node.Invalid("the view {} has no feature {}{}", Quote(view), Quote(feature),
-                      Suggest(feature, Names(plan.features, &Feature::name)));
-}
-
 Result<FeatureService> ParseService(const ConfigNode& node, const StoreConfig& config) {
   if (node.key().empty()) return node.Invalid("a feature service needs a name");
   MANX_ASSIGN(const auto items, node.Items());
   if (items.empty()) return node.Invalid("list at least one feature, as \"view:feature\" or \"view:*\"");
   FeatureService service{.name = node.key()};
-  std::set<std::string> listed;
+  std::set<const Feature*> listed;
   for (const ConfigNode& item : items) {
     MANX_ASSIGN(std::string reference, item.Text());
-    MANX_ASSIGN(const auto features, Expand(item, reference, config));
-    for (const std::string& feature : features) {
-      if (!listed.insert(feature).second) return item.Invalid("{} is in the service twice", Quote(feature));
+    const auto named = config.Resolve(reference);
+    if (!named) return item.Invalid("{}", named.error().message);
+    for (const auto& [plan, feature] : *named) {
+      if (listed.insert(feature).second) continue;
+      return item.Invalid("{} is in the service twice", Quote(plan->view.name + ":" + feature->name));
     }
     service.features.push_back(std::move(reference));
   }
@@ -54,12 +31,7 @@ Result<FeatureService> ParseService(const ConfigNode& node, const StoreConfig& c
 }
 
 Result<EntityName> ParseEntity(const ConfigNode& node, const StoreConfig& config) {
-  std::vector<std::string> keys;
-  for (const auto& plan : config.views) {
-    for (const Field& part : plan->view.key) {
-      if (std::ranges::count(keys, part.name) == 0) keys.push_back(part.name);
-    }
-  }
+  const std::vector<std::string> keys = config.KeyParts();
   MANX_ASSIGN(std::string key, node.Text());
   if (std::ranges::count(keys, key) == 0)
     return node.Invalid("no view has the key {}{}", Quote(key), Suggest(key, keys));
@@ -107,7 +79,43 @@ Result<const FeatureService*> StoreConfig::FindService(std::string_view name) co
   const auto found = std::ranges::find(feature_services, name, &FeatureService::name);
   if (found != feature_services.end()) return &*found;
   return Fail(ErrorCode::kNotFound, "there is no feature service {}{}", Quote(name),
-              Suggest(name, Names(feature_services, &FeatureService::name)));
+              Suggest(name, NamesOf(feature_services)));
+}
+
+Result<std::vector<ViewFeature>> StoreConfig::Resolve(std::string_view reference) const {
+  const std::size_t colon = reference.find(':');
+  if (colon == std::string_view::npos)
+    return InvalidArgument("write {} as 'view:feature' or 'view:*'", Quote(reference));
+  const std::string_view view = reference.substr(0, colon);
+  const std::string_view name = reference.substr(colon + 1);
+  const auto name_of = [](const auto& plan) { return plan->view.name; };
+  const auto found = std::ranges::find(views, view, name_of);
+  if (found == views.end())
+    return InvalidArgument("there is no view {}{}", Quote(view), Suggest(view, NamesOf(views, name_of)));
+
+  const Plan& plan = **found;
+  std::vector<ViewFeature> named;
+  if (name == "*") {
+    for (const Feature& feature : plan.features) named.push_back({&plan, &feature});
+  } else {
+    MANX_ASSIGN(const std::size_t position, plan.RequireFeature(name));
+    named.push_back({&plan, &plan.features[position]});
+  }
+  return named;
+}
+
+const events::StreamConfig& StoreConfig::StreamNamed(std::string_view name) const {
+  return *std::ranges::find(streams, name, &events::StreamConfig::name);
+}
+
+std::vector<std::string> StoreConfig::KeyParts() const {
+  std::vector<std::string> names;
+  for (const auto& plan : views) {
+    for (const Field& part : plan->view.key) {
+      if (std::ranges::count(names, part.name) == 0) names.push_back(part.name);
+    }
+  }
+  return names;
 }
 
 }  // namespace manx::features

@@ -25,12 +25,23 @@ struct EntityName {
   std::string key;
 };
 
+struct ViewFeature {
+  const Plan* plan;
+  const Feature* feature;
+};
+
 // The feature store's part of the configuration file.
 struct StoreConfig {
   static Result<StoreConfig> Parse(const ConfigNode& root);
 
   // Fails with kNotFound, naming the nearest.
   [[nodiscard]] Result<const FeatureService*> FindService(std::string_view name) const;
+  // What "view:feature" or "view:*" stands for.
+  [[nodiscard]] Result<std::vector<ViewFeature>> Resolve(std::string_view reference) const;
+  // It must exist.
+  [[nodiscard]] const events::StreamConfig& StreamNamed(std::string_view name) const;
+  // The names of the parts of every view's key, each once.
+  [[nodiscard]] std::vector<std::string> KeyParts() const;
 
   std::vector<events::StreamConfig> streams;  // The file's, then one for each view of latest values.
   std::vector<FeatureService> feature_services;

@@ -1,7 +1,6 @@
 // A store on files in memory, with one stream and two views of the same features, for tests.
 #pragma once
 
-#include <future>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -9,6 +8,7 @@
 #include <thread>
 #include <vector>
 
+#include "base/await.h"
 #include "base/bytes.h"
 #include "base/testing.h"
 #include "features/store.h"
@@ -122,20 +122,16 @@ class Rig {
 
   Result<events::Stored> Send(const std::vector<Event>& events, const std::string& batch_key = "") const {
     const auto sink = catalog()->streams[0];
-    const auto stored = std::make_shared<std::promise<Result<events::Stored>>>();
-    sink->Store(ToBatch(events, sink->config().fields, now()), batch_key,
-                [stored](const auto& result) { stored->set_value(result); });
-    return stored->get_future().get();
+    return AwaitCallback<Result<events::Stored>>(
+        [&](const auto& done) { sink->Store(ToBatch(events, sink->config().fields, now()), batch_key, done); });
   }
 
   // `texts` spell one value for each of `names`, which are sorted.
   Status Erase(std::vector<std::string> names, const std::vector<std::string>& texts) const {
     Buffer value;
     for (const std::string& text : texts) PutText(value, text);
-    const auto erased = std::make_shared<std::promise<Status>>();
-    catalog()->streams[0]->Erase({.names = std::move(names), .values = {std::string(value.view())}},
-                                 [erased](const auto& status) { erased->set_value(status); });
-    return erased->get_future().get();
+    const Erasure erasure{.names = std::move(names), .values = {std::string(value.view())}};
+    return AwaitCallback<Status>([&](const auto& done) { catalog()->streams[0]->Erase(erasure, done); });
   }
 
   // Keeps the writer awake, and so its background work moving, until `done` or for `rounds` of a millisecond.

@@ -5,6 +5,7 @@
 #include <set>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "features/pushed_view_config.h"
 
@@ -33,8 +34,7 @@ Result<std::size_t> FindNamed(const ConfigNode& node, const Items& items, std::s
 
 // A single value counts as a list of one.
 Result<std::vector<ConfigNode>> OneOrMore(const ConfigNode& node) {
-  if (!node.is_list()) return std::vector{node};
-  MANX_ASSIGN(auto items, node.Items());
+  std::vector<ConfigNode> items = node.OneOrMore();
   if (items.empty()) return node.Invalid("the list is empty");
   return items;
 }
@@ -189,12 +189,7 @@ Result<ViewConfig> ParseView(const ConfigNode& node, std::span<const StreamConfi
 
 }  // namespace
 
-std::vector<std::string> KeyNames(const ViewConfig& view) {
-  std::vector<std::string> names;
-  names.reserve(view.key.size());
-  for (const Field& part : view.key) names.push_back(part.name);
-  return names;
-}
+std::vector<std::string> KeyNames(const ViewConfig& view) { return NamesOf(view.key); }
 
 std::vector<const Column*> KeyColumnsOf(const ViewConfig& view, const events::Batch& batch) {
   std::vector<const Column*> key;

@@ -5,6 +5,7 @@
 
 #include "base/json_reader.h"
 #include "base/json_writer.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "feeds/log_stream.h"
 #include "rank/ranker.h"
@@ -111,7 +112,7 @@ Status ParseSeen(const ConfigNode& node, const features::StoreConfig& store, Fee
       if (!IsList(plan.features[feature].type)) continue;
       if (lists.emplace_back(plan.view.name + "." + plan.features[feature].name) != name) continue;
       const auto of = plan.view.aggregates[plan.features[feature].aggregate].field;
-      const auto& fields = std::ranges::find(store.streams, plan.view.stream, &events::StreamConfig::name)->fields;
+      const std::vector<Field>& fields = store.StreamNamed(plan.view.stream).fields;
       const auto key = of ? std::ranges::find(feed.keys, fields[*of].name, &Feed::Key::name) : feed.keys.end();
       feed.seen = {view, feature, key == feed.keys.end() ? std::string(kIdField) : key->field};
       return {};
@@ -160,10 +161,8 @@ Result<Config> Config::Parse(const ConfigNode& section, const rank::Rankers& ran
 
 Result<const Feed*> Config::Find(std::string_view name) const {
   if (const auto found = std::ranges::find(feeds, name, &Feed::name); found != feeds.end()) return &*found;
-  std::vector<std::string> names(feeds.size());
-  std::ranges::transform(feeds, names.begin(), &Feed::name);
   return Fail(ErrorCode::kNotFound, "there is no feed {}{}", Quote(name),
-              names.empty() ? "; the configuration has no feeds" : Suggest(name, names));
+              feeds.empty() ? "; the configuration has no feeds" : Suggest(name, NamesOf(feeds)));
 }
 
 const Config::KeyPart* Config::FindKey(std::string_view name) const {

@@ -3,9 +3,9 @@
 #include <librdkafka/rdkafka.h>
 
 #include <bit>
-#include <future>
 #include <utility>
 
+#include "base/await.h"
 #include "base/text.h"
 #include "base/threads.h"
 
@@ -97,9 +97,7 @@ void Publisher::Settle(Job* job, std::size_t count, const Status& outcome) {
 }
 
 Status Publisher::PublishAndWait(const std::string& topic, std::span<const Outgoing> messages) {
-  const auto outcome = std::make_shared<std::promise<Status>>();
-  Publish(topic, messages, [outcome](Status status) { outcome->set_value(std::move(status)); });
-  return outcome->get_future().get();
+  return AwaitCallback<Status>([&](const auto& done) { Publish(topic, messages, done); });
 }
 
 void Publisher::Stop() {

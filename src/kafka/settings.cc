@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "kafka/client.h"
 
@@ -36,15 +37,9 @@ Result<Settings> ParseSettings(const ConfigNode& node) {
   return settings;
 }
 
-bool IsTopicName(std::string_view name) {
-  const auto allowed = [](char c) { return IsIdentifier(std::string{'_', c}) || c == '.' || c == '-'; };
-  return !name.empty() && name.size() <= kTopicBytesMax && name != "." && name != ".." &&
-         std::ranges::all_of(name, allowed);
-}
-
 Result<std::string> ParseTopic(const ConfigNode& node) {
   MANX_ASSIGN(std::string topic, node.Text());
-  if (IsTopicName(topic)) return topic;
+  if (IsWordOf(topic, "._-") && topic.size() <= kTopicBytesMax && topic != "." && topic != "..") return topic;
   return node.Invalid("Kafka takes no topic {}; use up to {} letters, digits, '.', '_' and '-'", Quote(topic),
                       kTopicBytesMax);
 }

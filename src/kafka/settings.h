@@ -15,7 +15,6 @@ using Settings = std::vector<std::pair<std::string, std::string>>;
 // Reads `brokers` and `settings` of `node`. It connects to nothing.
 Result<Settings> ParseSettings(const ConfigNode& node);
 
-bool IsTopicName(std::string_view name);
 Result<std::string> ParseTopic(const ConfigNode& node);
 
 // `user` between Manx's `defaults` and what Manx's guarantees rest on.

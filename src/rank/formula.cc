@@ -3,18 +3,11 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace manx::rank {
 namespace {
-
-template <typename Named>
-std::vector<std::string> NamesOf(const Named& items) {
-  std::vector<std::string> names;
-  names.reserve(items.size());
-  for (const auto& item : items) names.push_back(item.name);
-  return names;
-}
 
 Result<Origin> Resolve(std::span<const std::string> path, std::span<const ViewShape> views) {
   if (path.size() != 2) {

@@ -17,8 +17,7 @@ constexpr std::size_t kBatchKeyBytesMax = 255;
 
 // A type that says nothing of the format, such as curl's default, leaves it to the text.
 Status ReadContentType(std::string_view header, WholeTextOptions& options) {
-  std::string lower(header);
-  for (char& c : lower) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  const std::string lower = Lowered(header);
   std::string_view rest = lower;
   const std::string_view type = Trim(rest.substr(0, rest.find(';')));
   if (type.starts_with("multipart/")) {

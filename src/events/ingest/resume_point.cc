@@ -2,20 +2,17 @@
 
 #include <algorithm>
 #include <charconv>
-#include <random>
 #include <vector>
 
+#include "base/entropy.h"
+#include "base/names.h"
 #include "base/text.h"
 
 namespace manx::events {
 namespace {
 
 std::string ShellQuote(std::string_view word) {
-  const bool plain = !word.empty() && std::ranges::all_of(word, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
-           std::string_view("_-./:").find(c) != std::string_view::npos;
-  });
-  if (plain) return std::string(word);
+  if (IsWordOf(word, "_-./:")) return std::string(word);
   std::string quoted = "'";
   for (const char c : word) c == '\'' ? quoted.append("'\\''") : quoted.append(1, c);
   return quoted + "'";
@@ -23,10 +20,7 @@ std::string ShellQuote(std::string_view word) {
 
 }  // namespace
 
-ResumePoint ResumePoint::Fresh() {
-  std::random_device random;
-  return {.run = std::uniform_int_distribution<std::uint64_t>()(random)};
-}
+ResumePoint ResumePoint::Fresh() { return {.run = FreshRandomBits()}; }
 
 Result<ResumePoint> ResumePoint::FromToken(std::string_view token) {
   std::vector<std::uint64_t> parts;

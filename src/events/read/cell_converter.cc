@@ -2,9 +2,9 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "events/read/list_cell.h"
 #include "events/read/text_decoder.h"
@@ -12,12 +12,6 @@
 
 namespace manx::events {
 namespace {
-
-template <typename T>
-bool ReadWhole(std::string_view text, T& value) {
-  const auto [stop, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  return error == std::errc() && stop == text.data() + text.size();
-}
 
 bool IsOneOf(std::string_view text, std::initializer_list<std::string_view> words) {
   return std::ranges::any_of(words, [text](std::string_view word) { return EqualsIgnoringCase(text, word); });
@@ -60,13 +54,13 @@ Status CellConverter::Append(const Cell& cell, std::size_t field, Column& column
   }
   if (column.type() == ValueType::kString) return AppendText(cell, column);
   if (column.type() == ValueType::kInt) {
-    if (std::int64_t value = 0; ReadWhole(cell.text, value)) {
-      column.AppendInt(value);
+    if (const auto value = ParseNumber<std::int64_t>(cell.text)) {
+      column.AppendInt(*value);
       return {};
     }
   } else if (column.type() == ValueType::kFloat && PointIsDecimal(cell)) {
-    if (double value = 0; ReadWhole(cell.text, value) && std::isfinite(value)) {
-      column.AppendFloat(value);
+    if (const auto value = ParseNumber<double>(cell.text); value && std::isfinite(*value)) {
+      column.AppendFloat(*value);
       return {};
     }
   }

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "base/text.h"
+
 namespace manx::events {
 namespace {
 
@@ -15,7 +17,7 @@ std::string Loosen(std::string_view name) {
   if (name.size() > kLooseNameBytesMax) return {};
   std::string loose;
   if (std::ranges::all_of(name, [](char c) { return static_cast<unsigned char>(c) < 0x80; })) {
-    for (const char c : name) loose.push_back(c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c);
+    loose = Lowered(name);
   } else {
     UErrorCode status = U_ZERO_ERROR;
     const icu::Normalizer2* folder = icu::Normalizer2::getNFKCCasefoldInstance(status);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/names.h"
 #include "base/text.h"
 
 namespace manx::events {
@@ -72,9 +73,7 @@ std::string_view JudgeEightBit(std::string_view from_first_high_byte) {
 Result<std::string_view> EncodingOfCharset(std::string_view charset) {
   if (charset.empty()) return charset;
   // ICU would take other punctuation as options, or as the path of a table.
-  const bool plain = std::ranges::all_of(charset, [](char c) {
-    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '-' || c == '_';
-  });
+  const bool plain = IsWordOf(charset, "-_");
   UErrorCode status = U_ZERO_ERROR;
   const char* name = plain ? ucnv_getAlias(std::string(charset).c_str(), 0, &status) : nullptr;
   if (name == nullptr) {

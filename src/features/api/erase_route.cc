@@ -107,16 +107,13 @@ Status Erase(const net::ExchangePtr& exchange, const Catalog& catalog, const Lim
       .Key("views")
       .BeginArray();
   bool any = false;
-  std::vector<std::string> known_parts;
   for (const auto& plan : catalog.config->views) {
-    for (const Field& part : plan->view.key) {
-      if (std::ranges::count(known_parts, part.name) == 0) known_parts.push_back(part.name);
-    }
     if (!HasAll(plan->view.key, *keys)) continue;
     json.String(plan->view.name);
     any = true;
   }
   json.EndArray().EndObject();
+  const std::vector<std::string> known_parts = catalog.config->KeyParts();
   for (const auto& [name, column] : *keys) {
     if (std::ranges::count(known_parts, name) == 0)
       return InvalidArgument("no view has {} in its key{}", Quote(name), Suggest(name, known_parts));

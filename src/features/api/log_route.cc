@@ -1,11 +1,11 @@
 #include "features/api/log_route.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <utility>
 
 #include "base/json_writer.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "events/batch_codec.h"
 #include "features/backfill/page_codec.h"
@@ -20,12 +20,8 @@ constexpr std::size_t kPageBytes = std::size_t{4} << 20;
 Result<Sequence> ReadPosition(const net::Request& request, std::string_view name, Sequence absent) {
   const auto text = request.Query(name);
   if (!text) return absent;
-  Sequence position = 0;
-  const auto [stop, error] = std::from_chars(text->data(), text->data() + text->size(), position);
-  if (error != std::errc() || stop != text->data() + text->size()) {
-    return InvalidArgument("'{}' is a position in the log, such as 0, not {}", name, Quote(*text));
-  }
-  return position;
+  if (const auto position = ParseNumber<Sequence>(*text)) return *position;
+  return InvalidArgument("'{}' is a position in the log, such as 0, not {}", name, Quote(*text));
 }
 
 Result<const Stream*> FindLog(const Catalog& catalog, std::string_view name) {

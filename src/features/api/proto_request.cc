@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "events/read/text_decoder.h"
 #include "features/api/proto_fields.h"
 #include "net/grpc/fields.h"
 
@@ -30,11 +31,6 @@ struct ProtoCell {
   double real = 0;
   std::string_view text;
 };
-
-bool IsUtf8(std::string_view text) {
-  while (const std::size_t bytes = Utf8CharacterBytes(text)) text.remove_prefix(bytes);
-  return text.empty();
-}
 
 Status ReadValue(std::string_view message, ProtoCell& cell) {
   FieldReader fields(message);
@@ -116,7 +112,8 @@ Result<Column> ReadKeys(std::string_view repeated_value, std::size_t rows_max) {
     if (cell.type == ValueType::kStringList) {
       return InvalidArgument("item {} is not a number, string or bool", column.size());
     }
-    if (!cell.text.empty() && !IsUtf8(cell.text)) return InvalidArgument("item {} is not UTF-8 text", column.size());
+    if (!cell.text.empty() && !events::IsUtf8(cell.text))
+      return InvalidArgument("item {} is not UTF-8 text", column.size());
     Append(cell, column);
   }
   MANX_TRY(fields.Finish());

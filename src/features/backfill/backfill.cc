@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <map>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "events/read/record_file.h"
 #include "features/backfill/event_files.h"
@@ -27,9 +28,8 @@ Result<const StreamConfig*> FindStream(const StoreConfig& config, const std::str
   auto found = std::ranges::find(config.streams, name, &StreamConfig::name);
   if (found == config.streams.end()) found = std::ranges::find(config.streams, name, ShortName);
   if (found != config.streams.end()) return &*found;
-  std::vector<std::string> known(config.streams.size());
-  std::ranges::transform(config.streams, known.begin(), ShortName);
-  return InvalidArgument("--events: there is no stream or pushed view {}{}", Quote(name), Suggest(name, known));
+  return InvalidArgument("--events: there is no stream or pushed view {}{}", Quote(name),
+                         Suggest(name, NamesOf(config.streams, ShortName)));
 }
 
 Result<FilesByStream> AssignFiles(const StoreConfig& config, const Request& request, const Options& options) {

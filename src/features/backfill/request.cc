@@ -10,36 +10,6 @@
 namespace manx::features::backfill {
 namespace {
 
-struct Asked {
-  const Plan* plan;
-  const Feature* feature;
-};
-
-Status Resolve(const StoreConfig& config, std::string_view reference, std::vector<Asked>& asked) {
-  const std::size_t colon = reference.find(':');
-  if (colon == std::string_view::npos) {
-    return InvalidArgument("write the feature {} as 'view:feature' or 'view:*'", Quote(reference));
-  }
-  const std::string_view view = reference.substr(0, colon);
-  const std::string_view name = reference.substr(colon + 1);
-  std::vector<std::string> known;
-  const auto found = std::ranges::find(config.views, view, [](const auto& plan) { return plan->view.name; });
-  if (found == config.views.end()) {
-    for (const auto& plan : config.views) known.push_back(plan->view.name);
-    return InvalidArgument("there is no view {}{}", Quote(view), Suggest(view, known));
-  }
-  const Plan& plan = **found;
-  if (name == "*") {
-    for (const Feature& feature : plan.features) asked.push_back({&plan, &feature});
-  } else if (const auto position = plan.FindFeature(name)) {
-    asked.push_back({&plan, &plan.features[*position]});
-  } else {
-    for (const Feature& feature : plan.features) known.push_back(feature.name);
-    return InvalidArgument("the view {} has no feature {}{}", Quote(view), Quote(name), Suggest(name, known));
-  }
-  return {};
-}
-
 // An aggregate keeps all its windows, since an approximate one may size its state by them.
 Request::View Narrow(const StoreConfig& config, const Plan& plan, std::span<const Feature* const> features) {
   std::set<std::size_t> aggregates;
@@ -52,7 +22,7 @@ Request::View Narrow(const StoreConfig& config, const Plan& plan, std::span<cons
     if (aggregate.field) fields.insert(*aggregate.field);
     if (aggregate.where) fields.insert(aggregate.where->fields_read().begin(), aggregate.where->fields_read().end());
   }
-  Request::View view{.stream = &*std::ranges::find(config.streams, plan.view.stream, &events::StreamConfig::name),
+  Request::View view{.stream = &config.StreamNamed(plan.view.stream),
                      .plan = std::make_shared<const Plan>(std::move(narrowed)),
                      .fields = {fields.begin(), fields.end()}};
   for (const Feature* feature : features) view.features.push_back(*view.plan->FindFeature(feature->name));
@@ -62,12 +32,16 @@ Request::View Narrow(const StoreConfig& config, const Plan& plan, std::span<cons
 }  // namespace
 
 Result<Request> Request::Make(const StoreConfig& config, const Options& options) {
-  std::vector<Asked> asked;
+  std::vector<ViewFeature> asked;
+  const auto ask = [&](std::string_view reference) {
+    return config.Resolve(reference).map(
+        [&](const auto& named) { asked.insert(asked.end(), named.begin(), named.end()); });
+  };
   if (!options.feature_service.empty()) {
     MANX_ASSIGN(const FeatureService* service, config.FindService(options.feature_service));
-    for (const std::string& reference : service->features) MANX_TRY(Resolve(config, reference, asked));
+    for (const std::string& reference : service->features) MANX_TRY(ask(reference));
   }
-  for (const std::string& reference : options.features) MANX_TRY(Resolve(config, Trim(reference), asked));
+  for (const std::string& reference : options.features) MANX_TRY(ask(Trim(reference)));
   if (asked.empty()) return InvalidArgument("name the features with --features or --feature-service");
 
   Request request;

@@ -39,7 +39,7 @@ Result<std::unique_ptr<ClusterStore>> ClusterStore::Create(cluster::Config confi
 }
 
 Source ClusterStore::SourceOf(const std::shared_ptr<const StoreConfig>& config, const std::string& stream) const {
-  return {context_->topics(), {config, &*std::ranges::find(config->streams, stream, &events::StreamConfig::name)}};
+  return {context_->topics(), {config, &config->StreamNamed(stream)}};
 }
 
 Status ClusterStore::Configure(std::shared_ptr<const StoreConfig> config, Publisher publish) {

@@ -1,8 +1,8 @@
 #include "features/cluster/view_table.h"
 
-#include <random>
 #include <utility>
 
+#include "base/entropy.h"
 #include "base/text.h"
 #include "features/cluster/flink/job.h"
 #include "features/view_checks.h"
@@ -35,9 +35,7 @@ Status CheckHistory(const ClusterContext& context, const Plan& plan, const Sourc
 Result<Generation> Begin(const ClusterContext& context, const std::shared_ptr<const Plan>& plan, const Source& source) {
   MANX_ASSIGN(const kafka::Offsets starts, context.admin->Starts(source.topic));
   MANX_TRY(CheckHistory(context, *plan, source));
-  std::random_device random;
-  const Generation own{fmt::format("{:012x}", std::uniform_int_distribution<std::uint64_t>()(random) >> 16),
-                       context.topics().partitions};
+  const Generation own{fmt::format("{:012x}", FreshRandomBits() >> 16), context.topics().partitions};
   const Route route(context.topics(), plan, source, own);
   for (const auto& [partition, start] : starts) {
     if (start > 0 && !route.through_flink)

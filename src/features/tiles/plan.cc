@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/names.h"
+#include "base/text.h"
 #include "features/tiles/latest.h"
 
 namespace manx::features {
@@ -99,6 +101,12 @@ std::optional<std::size_t> Plan::FindFeature(std::string_view name) const {
   const auto found = feature_positions_.find(std::string(name));
   if (found == feature_positions_.end()) return std::nullopt;
   return found->second;
+}
+
+Result<std::size_t> Plan::RequireFeature(std::string_view name) const {
+  if (const auto position = FindFeature(name)) return *position;
+  return InvalidArgument("the view {} has no feature {}{}", Quote(view.name), Quote(name),
+                         Suggest(name, NamesOf(features)));
 }
 
 }  // namespace manx::features

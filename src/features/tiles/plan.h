@@ -51,6 +51,8 @@ struct Plan {
   explicit Plan(ViewConfig view_config);
 
   [[nodiscard]] std::optional<std::size_t> FindFeature(std::string_view name) const;
+  // The same, but it fails with kInvalidArgument, naming the nearest.
+  [[nodiscard]] Result<std::size_t> RequireFeature(std::string_view name) const;
 
   ViewConfig view;
   std::vector<AggregatePlan> aggregates;  // Parallel to view.aggregates.

@@ -1,11 +1,11 @@
 #include "features/topics/local_source.h"
 
-#include <future>
 #include <limits>
-#include <random>
 #include <utility>
 
+#include "base/await.h"
 #include "base/bytes.h"
+#include "base/entropy.h"
 #include "events/batch_codec.h"
 #include "features/pushed_view_config.h"
 #include "features/topics/dead_letters.h"
@@ -94,11 +94,9 @@ class LocalSources::Source final : public kafka::Stage {
     }
     MANX_TRY(letters.Send(owner_.topics_, name_, *owner_.publisher_, context.metrics));
     if (events.batch().size() > 0) {
-      const auto stored = std::make_shared<std::promise<Status>>();
       const std::string key = mark_.KeyStart().append(BytesOf(run.partition)).append(BytesOf(run.next));
-      stream->Store(std::move(events).Finish(), key,
-                    [stored](const auto& outcome) { stored->set_value(outcome.map([](auto) {})); });
-      MANX_TRY(stored->get_future().get());
+      MANX_TRY(AwaitCallback<Result<events::Stored>>(
+          [&](const auto& done) { stream->Store(std::move(events).Finish(), key, done); }));
     }
     mark_.places[run.partition] = run.next;
     // The log has the truth, so a bookmark that cannot be written costs only time.
@@ -127,9 +125,8 @@ class LocalSources::Source final : public kafka::Stage {
     storage::FileSystem& files = owner_.context_.files;
     Result<Bookmark> loaded = Bookmark::Load(files, file_);
     if (!loaded && loaded.error().code == ErrorCode::kNotFound) {
-      std::random_device random;
       MANX_ASSIGN(const storage::Sequence end, EndOf(stream));
-      loaded = Bookmark{std::uniform_int_distribution<std::uint64_t>()(random), end};
+      loaded = Bookmark{FreshRandomBits(), end};
     }
     MANX_ASSIGN(mark_, std::move(loaded));
     const std::string key_start = mark_.KeyStart();

@@ -1,8 +1,7 @@
 #include "features/writer/checkpoint_keys.h"
 
-#include <random>
-
 #include "base/bytes.h"
+#include "base/entropy.h"
 #include "base/hash.h"
 
 namespace manx::features {
@@ -37,8 +36,7 @@ Result<std::vector<StoredTable>> ListTables(const storage::KeyValueStore& store,
 }
 
 Result<std::string> AddTable(storage::KeyValueStore& store, std::string_view stream, const Layout& layout) {
-  std::random_device random;
-  std::string prefix = kTablesTag + std::string(BytesOf(std::uniform_int_distribution<std::uint64_t>()(random)));
+  std::string prefix = kTablesTag + std::string(BytesOf(FreshRandomBits()));
   MANX_ASSIGN(const auto batch, store.NewBatch());
   MANX_TRY(batch->Put(StreamPrefix(kCatalogTag, stream) + prefix, layout.Encode()));
   MANX_TRY(batch->Commit());

@@ -5,6 +5,7 @@
 #include <fstream>
 
 #include "base/config_node.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "load/plan/variables.h"
 
@@ -59,7 +60,7 @@ Status ReadBody(const ConfigNode& node, RequestKind& kind) {
 Result<RequestKind> ReadRequest(const ConfigNode& node) {
   MANX_TRY(
       node.AllowKeys({"weight", "method", "path", "headers", "body", "body_file", "repeat", "status", "contains"}));
-  if (!IsRequestName(node.key())) return node.Invalid("a request's name has letters, digits, '_' and '-'");
+  if (!IsWordOf(node.key(), "_-")) return node.Invalid("a request's name has letters, digits, '_' and '-'");
   RequestKind kind{.name = node.key()};
   MANX_TRY(ReadIfPresent(node["weight"], kind.weight, &ConfigNode::Number));
   MANX_TRY(ReadIfPresent(node["method"], kind.method, &ConfigNode::Text));
@@ -100,11 +101,6 @@ Status ReadStages(const ConfigNode& root, Scenario& scenario) {
 }
 
 }  // namespace
-
-bool IsRequestName(std::string_view name) {
-  return !name.empty() &&
-         Lowered(name).find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789_-") == std::string::npos;
-}
 
 Result<std::string> ReadWholeFile(const std::filesystem::path& file) {
   std::ifstream stream(file, std::ios::binary);

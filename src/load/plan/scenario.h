@@ -19,8 +19,6 @@ struct Scenario {
   std::vector<std::string> requirements;
 };
 
-bool IsRequestName(std::string_view name);
-
 // All of a file of at most kPlanBytesMax.
 Result<std::string> ReadWholeFile(const std::filesystem::path& file);
 

@@ -1,9 +1,9 @@
 #include "load/plan/template.h"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/json_writer.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "net/http_client.h"
 #include "net/syntax.h"
@@ -37,10 +37,8 @@ Result<Placeholder> ReadPlaceholder(std::string_view written, Setting setting) {
   std::string_view column = Trim(net::TakeUntil(count, '*'));
   Placeholder placeholder{.variable = std::string(net::TakeUntil(column, '.')), .setting = setting};
   placeholder.column = column;
-  count = Trim(count);
-  const auto [end, error] = std::from_chars(count.data(), count.data() + count.size(), placeholder.count);
-  if (has_count && (error != std::errc() || end != count.data() + count.size() || placeholder.count == 0 ||
-                    placeholder.count > Template::kCountMax)) {
+  if (has_count) placeholder.count = ParseNumber<std::uint32_t>(Trim(count)).value_or(0);
+  if (placeholder.count == 0 || placeholder.count > Template::kCountMax) {
     return InvalidArgument("{} needs a count from 1 to {} after its *", Quote(written), Template::kCountMax);
   }
   if (filter.empty()) return placeholder;

@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/json_writer.h"
+#include "base/names.h"
 #include "base/text.h"
 #include "net/base64.h"
 #include "net/syntax.h"
@@ -117,10 +118,8 @@ Status Workload::Extend(Text& text, std::string_view written, Setting setting, s
   for (Placeholder& placeholder : parsed.placeholders) {
     const auto variable = std::ranges::find(plan_.variables, placeholder.variable, &Variable::name);
     if (variable == plan_.variables.end()) {
-      std::vector<std::string> known(plan_.variables.size());
-      std::ranges::transform(plan_.variables, known.begin(), &Variable::name);
       return InvalidArgument("unknown variable {}{}", Quote(placeholder.variable),
-                             Suggest(placeholder.variable, known));
+                             Suggest(placeholder.variable, NamesOf(plan_.variables)));
     }
     const auto column = std::ranges::find(variable->columns, placeholder.column, &Column::name);
     const bool has_column = column != variable->columns.end();

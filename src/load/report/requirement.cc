@@ -5,6 +5,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "load/plan/schedule.h"
 #include "load/report/spelling.h"
@@ -90,8 +91,7 @@ Result<Requirement> Requirement::Parse(std::string_view text) {
 }
 
 Status CheckRequirements(const std::vector<Requirement>& requirements, const Plan& plan) {
-  std::vector<std::string> names(plan.requests.size());
-  std::ranges::transform(plan.requests, names.begin(), &RequestKind::name);
+  const std::vector<std::string> names = NamesOf(plan.requests);
   for (const Requirement& each : requirements) {
     if (each.request.empty() || std::ranges::find(names, each.request) != names.end()) continue;
     return InvalidArgument("{} names no request{}", Quote(each.text), Suggest(each.request, names));

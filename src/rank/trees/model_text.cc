@@ -37,13 +37,6 @@ Status RequireJsonObject(std::string_view text) {
   return {};
 }
 
-// `text` starts with a quote. An unclosed string runs to the end.
-std::size_t StringBytes(std::string_view text) {
-  std::size_t at = 1;
-  while (at < text.size() && text[at] != '"') at += text[at] == '\\' ? 2 : 1;
-  return std::min(at + 1, text.size());
-}
-
 }  // namespace
 
 Result<std::string> ReadModelFile(const std::filesystem::path& file) {
@@ -77,7 +70,7 @@ Result<std::string> ToStrictJson(std::string_view bytes) {
     static constexpr std::array kWords{"NaN"sv, "Infinity"sv, "-Infinity"sv};
     const auto* word = std::ranges::find_if(kWords, [&](auto w) { return rest[0] == w[0] && rest.starts_with(w); });
     if (word == kWords.end()) {
-      at += rest[0] == '"' ? StringBytes(rest) : 1;
+      at = (rest[0] == '"' ? ClosingQuote(text, at) : at) + 1;
       continue;
     }
     strict.append(text.substr(copied, at - copied)).append("\"").append(*word).append("\"");

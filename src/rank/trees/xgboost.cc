@@ -8,6 +8,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "rank/trees/model_text.h"
 #include "rank/trees/xgboost_tree.h"
@@ -75,10 +76,7 @@ Result<Link> ReadLink(JsonPlace learner) {
   const std::string_view name = TextAt(learner["objective"]["name"]);
   const auto* objective = std::ranges::find(kObjectives, name, &Objective::name);
   if (objective != kObjectives.end()) return objective->link;
-  std::vector<std::string> names;
-  names.reserve(kObjectives.size());
-  for (const Objective& known : kObjectives) names.emplace_back(known.name);
-  return InvalidArgument("the objective {} is not supported{}", Quote(name), Suggest(name, names));
+  return InvalidArgument("the objective {} is not supported{}", Quote(name), Suggest(name, NamesOf(kObjectives)));
 }
 
 // The file holds the base as a score, so the link is undone.

@@ -1,12 +1,12 @@
 #include "rank/trees/xgboost_tree.h"
 
-#include <charconv>
 #include <cmath>
 #include <cstdint>
 #include <limits>
 #include <string_view>
 #include <vector>
 
+#include "base/number.h"
 #include "base/text.h"
 
 namespace manx::rank {
@@ -70,10 +70,7 @@ std::optional<double> ReadLooseNumber(JsonPlace place) {
   std::string_view text;
   if (place.get(text) != simdjson::SUCCESS) return std::nullopt;
   if (text.starts_with('[') && text.ends_with(']')) text = Trim(text.substr(1, text.size() - 2));
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
+  return ParseNumber<double>(text);
 }
 
 std::optional<std::size_t> ReadCount(JsonPlace place) {

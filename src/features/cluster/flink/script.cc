@@ -36,7 +36,7 @@ Result<Script> WriteScript(const StoreConfig& store, const cluster::Config& clus
   for (const auto& plan : store.views) {
     const ViewConfig& view = plan->view;
     if (view.is_pushed() || (!views.empty() && std::ranges::count(views, view.name) == 0)) continue;
-    const events::StreamConfig& stream = *std::ranges::find(store.streams, view.stream, &events::StreamConfig::name);
+    const events::StreamConfig& stream = store.StreamNamed(view.stream);
     script.sql += fmt::format("\n-- The view {}, of the stream {}.\n", view.name, stream.name);
     if (!topics.through_flink.contains(stream.name))
       warn(fmt::format("Manx reads what Flink makes of {} only once cluster.kafka.flink lists it", stream.name));
