@@ -12,8 +12,6 @@
 namespace manx::expr {
 namespace {
 
-bool IsText(const Column& column) { return column.type() == ValueType::kString; }
-
 // Row `row & RowMask(column)` is the right one whether or not the column has only one.
 std::size_t RowMask(const Column& column) { return column.size() == 1 ? 0 : ~std::size_t{0}; }
 

@@ -15,6 +15,8 @@ namespace manx::expr {
 
 inline constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
 
+inline bool IsText(const Column& column) { return column.type() == ValueType::kString; }
+
 // Holds every int64 and every double without rounding.
 using ExactNumber = long double;
 static_assert(std::numeric_limits<ExactNumber>::digits >= 64);

@@ -5,7 +5,6 @@
 namespace manx::expr {
 namespace {
 
-bool HoldsText(const Column& column) { return column.type() == ValueType::kString; }
 std::string_view KindName(bool is_text) { return is_text ? "text" : "a number"; }
 
 bool IsAllNull(const Column& column) {
@@ -16,13 +15,13 @@ bool IsAllNull(const Column& column) {
 }
 
 Status RequireKind(const VariableUse& use, const Column& column, bool text) {
-  if (HoldsText(column) == text || IsAllNull(column)) return {};
+  if (IsText(column) == text || IsAllNull(column)) return {};
   return InvalidArgument("{} is {}, but the expression uses it as {}", use.name, KindName(!text), KindName(text));
 }
 
 Status RequireTruth(const VariableUse& use, const Column& column) {
   for (std::size_t row = 0; row < column.size(); ++row) {
-    if (!column.IsNull(row) && (HoldsText(column) || (column.Number(row) != 0 && column.Number(row) != 1))) {
+    if (!column.IsNull(row) && (IsText(column) || (column.Number(row) != 0 && column.Number(row) != 1))) {
       return InvalidArgument("{} is used as a condition, so it must be true, false, 1, 0 or null", use.name);
     }
   }
@@ -33,11 +32,11 @@ Status CheckComparison(const Plan& plan, const Step& step, std::span<const Colum
   const Source a = step.sources[step.sources[0].is_constant ? 1 : 0];
   const Source b = step.sources[step.sources[0].is_constant ? 0 : 1];
   const Column& first = *columns[a.index];
-  if (b.is_constant) return RequireKind(plan.variables[a.index], first, HoldsText(plan.literals[b.index]));
+  if (b.is_constant) return RequireKind(plan.variables[a.index], first, IsText(plan.literals[b.index]));
   const Column& second = *columns[b.index];
-  if (HoldsText(first) == HoldsText(second) || IsAllNull(first) || IsAllNull(second)) return {};
+  if (IsText(first) == IsText(second) || IsAllNull(first) || IsAllNull(second)) return {};
   return InvalidArgument("{} is {} and {} is {}, so they cannot be compared", plan.variables[a.index].name,
-                         KindName(HoldsText(first)), plan.variables[b.index].name, KindName(HoldsText(second)));
+                         KindName(IsText(first)), plan.variables[b.index].name, KindName(IsText(second)));
 }
 
 }  // namespace

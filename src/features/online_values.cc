@@ -92,6 +92,12 @@ Result<OnlineValues> OnlineValues::Read(const Selection& selection, Time now, Bl
   return values;
 }
 
+std::size_t OnlineValues::CostOf(const Selection& selection) {
+  constexpr std::size_t kCellsPerEntity = 10;  // To find it, and its time.
+  return selection.row_count *
+         (selection.keys.size() + selection.outputs.size() + kCellsPerEntity * selection.views.size());
+}
+
 Result<std::vector<std::string>> ColumnNames(const Selection& selection, bool full_feature_names) {
   std::vector<std::string> names;
   names.reserve(selection.keys.size() + selection.outputs.size());

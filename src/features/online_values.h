@@ -16,6 +16,8 @@ enum class CellStatus { kPresent = 1, kNullValue = 2, kNotFound = 3, kOutsideMax
 struct OnlineValues {
   // Long strings and lists are kWouldBlock with Blocking::kNever, and over 256 MiB of them kTooLarge.
   static Result<OnlineValues> Read(const Selection& selection, Time now, Blocking blocking);
+  // Roughly the work of reading and writing them, in cells.
+  static std::size_t CostOf(const Selection& selection);
 
   // One entity of one view.
   struct Stamp {

@@ -10,8 +10,6 @@
 namespace manx::features {
 namespace {
 
-constexpr std::size_t kOutputsMax = 16384;
-
 Status AddFeatures(const Catalog& catalog, std::string_view reference, bool numbers_only, Selection& selection) {
   const std::size_t colon = reference.find(':');
   if (colon == std::string_view::npos)
@@ -88,8 +86,8 @@ Result<Selection> Selection::Make(const Catalog& catalog, FeatureQuery query, co
   }
   for (const std::string& reference : *references) {
     MANX_TRY(AddFeatures(catalog, reference, query.numbers_only, selection));
-    if (selection.outputs.size() > kOutputsMax) {
-      return Fail(ErrorCode::kTooLarge, "one request reads at most {} features", kOutputsMax);
+    if (selection.outputs.size() > kFeaturesPerReadMax) {
+      return Fail(ErrorCode::kTooLarge, "one request reads at most {} features", kFeaturesPerReadMax);
     }
   }
   if (selection.outputs.empty()) return InvalidArgument("the request names no features; list some as 'view:feature'");

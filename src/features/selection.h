@@ -12,6 +12,8 @@
 
 namespace manx::features {
 
+inline constexpr std::size_t kFeaturesPerReadMax = 16384;
+
 struct EntityColumn {
   std::string name;
   Result<Column> values;  // An error counts only if a view needs the column.

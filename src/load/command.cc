@@ -135,9 +135,7 @@ Result<Plan> PlanOf(const Options& options, Scenario& scenario) {
     plan.stages.push_back(
         {rate, rate,
          options.duration.value_or(scenario.duration > Nanos::zero() ? scenario.duration : kDefaultDuration)});
-  for (const Header& header : options.headers)
-    std::erase_if(plan.headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
-  plan.headers.insert(plan.headers.end(), options.headers.begin(), options.headers.end());
+  Overlay(plan.headers, options.headers);
   plan.warm_up = options.warm_up.value_or(plan.warm_up);
   plan.timeout = options.timeout.value_or(plan.timeout);
   plan.seed = options.seed.value_or(plan.seed);

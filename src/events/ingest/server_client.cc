@@ -20,15 +20,6 @@ constexpr std::chrono::seconds kLastWait(2);
 constexpr int kFirstContactRetriesMax = 2;
 constexpr std::size_t kErrorNestingMax = 16;
 
-// Nullopt when the reply is not in Manx's form, so probably a proxy's.
-std::optional<std::string> ManxMessage(const net::HttpReply& reply) {
-  const Buffer body(reply.body);
-  const auto json = ParseJson(body, kErrorNestingMax);
-  std::string_view message;
-  if (!json || (*json)["error"]["message"].get(message) != simdjson::SUCCESS) return std::nullopt;
-  return std::string(message);
-}
-
 std::string ExplainRefusal(const net::HttpReply& reply, std::string_view command) {
   std::string message = ManxMessage(reply).value_or(Quote(reply.body));
   if (reply.status == 400) return message;
@@ -38,6 +29,14 @@ std::string ExplainRefusal(const net::HttpReply& reply, std::string_view command
 }
 
 }  // namespace
+
+std::optional<std::string> ManxMessage(const net::HttpReply& reply) {
+  const Buffer body(reply.body);
+  const auto json = ParseJson(body, kErrorNestingMax);
+  std::string_view message;
+  if (!json || (*json)["error"]["message"].get(message) != simdjson::SUCCESS) return std::nullopt;
+  return std::string(message);
+}
 
 ServerClient::ServerClient(Options options, const Interruption& interruption, Progress& progress)
     : options_(std::move(options)), interruption_(interruption), progress_(progress) {}

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -9,6 +10,9 @@
 #include "net/http_client.h"
 
 namespace manx::events {
+
+// The message of a failure in Manx's form. Nothing for any other reply, which is probably a proxy's.
+std::optional<std::string> ManxMessage(const net::HttpReply& reply);
 
 // A command's calls to a server. One that meets a busy server or loses its connection is repeated, with growing pauses.
 class ServerClient {

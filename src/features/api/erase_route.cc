@@ -2,13 +2,13 @@
 
 #include <algorithm>
 #include <map>
-#include <mutex>
 #include <utility>
 
 #include "base/json_reader.h"
 #include "base/json_writer.h"
 #include "base/key_column.h"
 #include "base/text.h"
+#include "features/api/countdown.h"
 
 namespace manx::features {
 namespace {
@@ -47,10 +47,8 @@ Result<KeyColumns> ReadErasedKeys(const Buffer& body, const StoreConfig& config,
 }
 
 bool HasAll(std::span<const Field> fields, const KeyColumns& keys) {
-  return std::ranges::all_of(keys, [&](const auto& key) {
-    const auto field = std::ranges::find(fields, key.first, &Field::name);
-    return field != fields.end();
-  });
+  return std::ranges::all_of(keys,
+                             [&](const auto& key) { return std::ranges::count(fields, key.first, &Field::name) > 0; });
 }
 
 Result<Erasure> ErasureFor(std::span<const Field> fields, const KeyColumns& keys) {
@@ -72,35 +70,12 @@ Result<Erasure> ErasureFor(std::span<const Field> fields, const KeyColumns& keys
   return erasure;
 }
 
-// Answers once every stream has.
-class Outcome {
- public:
-  Outcome(net::ExchangePtr exchange, net::Response reply, std::size_t streams)
-      : exchange_(std::move(exchange)), reply_(std::move(reply)), waiting_(streams) {}
-
-  void Note(Status status) {
-    const std::lock_guard lock(mutex_);
-    if (!status) status_ = std::move(status);
-    if (--waiting_ > 0) return;
-    exchange_->EndPhase("store");
-    status_ ? exchange_->Reply(std::move(reply_))
-            : exchange_->Fail(Within("the erasure is not complete, and is safe to repeat", status_.error()).value());
-  }
-
- private:
-  const net::ExchangePtr exchange_;
-  net::Response reply_;
-  std::mutex mutex_;
-  std::size_t waiting_;
-  Status status_;
-};
-
 Status Erase(const net::ExchangePtr& exchange, const Catalog& catalog, const Limits& limits) {
   const auto keys = ReadErasedKeys(exchange->request().body, *catalog.config, limits);
   ReleaseJson();
   if (!keys) return Failure(keys.error());
-  net::Response reply;
-  JsonWriter json(reply.body);
+  Buffer reply;
+  JsonWriter json(reply);
   json.BeginObject()
       .Key("erased")
       .Int(static_cast<std::int64_t>(keys->begin()->second.size()))
@@ -134,9 +109,14 @@ Status Erase(const net::ExchangePtr& exchange, const Catalog& catalog, const Lim
   }
   exchange->EndPhase("parse");
   MANX_TRY(catalog.erase_elsewhere(erasures.front().second, handled));
-  const auto outcome = std::make_shared<Outcome>(exchange, std::move(reply), erasures.size());
+  const auto answer = [exchange, body = std::string(reply.view())](const Status& outcome, bool /*any_succeeded*/) {
+    exchange->EndPhase("store");
+    if (outcome) return exchange->Reply({.body = Buffer(body)});
+    exchange->Fail(Within("the erasure is not complete, and is safe to repeat", outcome.error()).value());
+  };
+  const auto countdown = std::make_shared<Countdown>(erasures.size(), answer);
   for (auto& [stream, erasure] : erasures)
-    stream->Erase(std::move(erasure), [outcome](Status status) { outcome->Note(std::move(status)); });
+    stream->Erase(std::move(erasure), [countdown](const Status& status) { countdown->Note(status); });
   return {};
 }
 

@@ -14,8 +14,6 @@ using net::grpc::CallPtr;
 // Each is about half a millisecond of work; more goes to the pool.
 constexpr std::size_t kInlineRequestBytesMax = std::size_t{64} << 10;
 constexpr std::size_t kInlineCellsMax = 12'000;
-// Finding an entity and its time costs as much as this many cells.
-constexpr std::size_t kProtoCellsPerEntity = 10;
 
 struct GrpcReads {
   Result<Buffer> Online(const net::grpc::Call& call, Blocking blocking) const {
@@ -24,8 +22,7 @@ struct GrpcReads {
     MANX_ASSIGN(const Selection selection, Selection::Make(*served, std::move(request.query), limits));
     const auto names = ColumnNames(selection, request.full_feature_names);
     if (!names) return InvalidArgument("{}", names.error().message);
-    const std::size_t row_cost = names->size() + kProtoCellsPerEntity * selection.views.size();
-    if (blocking == Blocking::kNever && selection.row_count * row_cost > kInlineCellsMax) {
+    if (blocking == Blocking::kNever && OnlineValues::CostOf(selection) > kInlineCellsMax) {
       return Fail(ErrorCode::kWouldBlock, "this is work for the pool");
     }
     MANX_ASSIGN(const OnlineValues values, OnlineValues::Read(selection, clock.Now(), blocking));

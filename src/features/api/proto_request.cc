@@ -21,7 +21,6 @@ using net::grpc::FloatTag;
 using net::grpc::VarintTag;
 
 // An empty name takes two bytes to send and far more to hold.
-constexpr std::size_t kFeatureNamesMax = 16384;
 constexpr std::size_t kEntityColumnsMax = 1024;
 
 // One Value. Any list, map or set has a list's type.
@@ -140,8 +139,8 @@ Status ReadFeatureList(std::string_view list, std::vector<std::string>& names) {
   FieldReader fields(list);
   while (fields.Next()) {
     if (fields.tag() != BytesTag(proto::kItems)) continue;
-    if (names.size() == kFeatureNamesMax) {
-      return Fail(ErrorCode::kTooLarge, "one request reads at most {} features", kFeatureNamesMax);
+    if (names.size() == kFeaturesPerReadMax) {
+      return Fail(ErrorCode::kTooLarge, "one request reads at most {} features", kFeaturesPerReadMax);
     }
     names.emplace_back(fields.bytes());
   }

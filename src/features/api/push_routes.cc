@@ -1,11 +1,11 @@
 #include "features/api/push_routes.h"
 
 #include <algorithm>
-#include <mutex>
 #include <optional>
 #include <utility>
 
 #include "base/text.h"
+#include "features/api/countdown.h"
 #include "features/api/feast_json.h"
 #include "features/api/pushed_rows.h"
 
@@ -63,35 +63,6 @@ constexpr Endpoint kPush{"/features/push", "push_source_name", ViewsOfSource, 42
 constexpr Endpoint kWrite{
     "/features/write-to-online-store", "feature_view_name", ViewOfName, 404, "FeatureViewNotFoundException", "null"};
 
-// Answers once every view's stream has. Safe to call from any thread.
-class Acknowledger {
- public:
-  Acknowledger(net::ExchangePtr exchange, std::string_view body, std::size_t views)
-      : exchange_(std::move(exchange)), body_(body), waiting_(views) {}
-
-  void Note(const Result<events::Stored>& stored) {
-    {
-      const std::scoped_lock lock(mutex_);
-      if (!stored) error_ = stored.error();
-      any_stored_ = any_stored_ || stored.has_value();
-      if (--waiting_ > 0) return;
-    }
-    exchange_->EndPhase("store");
-    if (!error_) return exchange_->Reply({.body = Buffer(body_)});
-    if (any_stored_)
-      error_->message += " (other views of the push source have the rows; it is safe to send them again)";
-    exchange_->Fail(*error_);
-  }
-
- private:
-  const net::ExchangePtr exchange_;
-  const std::string_view body_;
-  std::mutex mutex_;
-  std::size_t waiting_;
-  bool any_stored_ = false;
-  std::optional<Error> error_;
-};
-
 struct Pushes {
   void Take(const Endpoint& endpoint, const net::ExchangePtr& exchange) const {
     const auto request = PushRequest::Parse(exchange->request().body.view(), endpoint.target_field, limits);
@@ -115,8 +86,15 @@ struct Pushes {
       batches.push_back(std::move(*batch));
     }
     exchange->EndPhase("parse");
-    const auto acknowledger = std::make_shared<Acknowledger>(exchange, endpoint.acknowledgement, batches.size());
-    const auto done = [acknowledger](const Result<events::Stored>& stored) { acknowledger->Note(stored); };
+    const auto answer = [exchange, body = endpoint.acknowledgement](const Status& outcome, bool any_stored) {
+      exchange->EndPhase("store");
+      if (outcome) return exchange->Reply({.body = Buffer(body)});
+      Error error = outcome.error();
+      if (any_stored) error.message += " (other views of the push source have the rows; it is safe to send them again)";
+      exchange->Fail(error);
+    };
+    const auto countdown = std::make_shared<Countdown>(batches.size(), answer);
+    const auto done = [countdown](const Result<events::Stored>& stored) { countdown->Note(stored.map([](auto) {})); };
     for (std::size_t i = 0; i < batches.size(); ++i) {
       batches[i].size() == 0 ? done(events::Stored{})
                              : served->StreamOf(*(*views)[i]).Store(std::move(batches[i]), "", done);

@@ -13,8 +13,6 @@ namespace {
 constexpr std::size_t kInlineBodyBytesMax = std::size_t{128} << 10;
 constexpr std::size_t kInlineMatrixCellsMax = 500'000;
 constexpr std::size_t kInlineExactCellsMax = 8'000;
-// Finding an entity and its time costs as much as this many exact cells.
-constexpr std::size_t kCellsPerEntity = 10;
 
 Failure TooLongForLoop() { return Fail(ErrorCode::kWouldBlock, "this is work for the pool"); }
 
@@ -32,8 +30,8 @@ struct Reads {
     if (!selection) return Failure(selection.error());
     const auto names = ColumnNames(*selection, request->full_feature_names);
     if (!names) return FeastException(400, "FeatureNameCollisionError", names.error().message);
-    const std::size_t row_cost = names->size() + kCellsPerEntity * selection->views.size();
-    if (blocking == Blocking::kNever && selection->row_count * row_cost > kInlineExactCellsMax) return TooLongForLoop();
+    if (blocking == Blocking::kNever && OnlineValues::CostOf(*selection) > kInlineExactCellsMax)
+      return TooLongForLoop();
     exchange.EndPhase("parse");
 
     MANX_ASSIGN(OnlineValues values, OnlineValues::Read(*selection, clock.Now(), blocking));

@@ -135,7 +135,7 @@ void EntityWriter::Apply(const Record& record, Versions& versions) {
         Version& version = versions.at(std::string(key));
         if (version.offset >= record.offset) continue;
         const Entity* old = version.entity->is_absent() ? nullptr : version.entity.get();
-        const Time folded{std::chrono::seconds(version.entity->header().folded_seconds)};
+        const Time folded = version.entity->header().folded();
         const auto update = [&](const Horizon& at) {
           return updater_.Update(key, old, cells_, groups.events(group), at);
         };

@@ -83,6 +83,13 @@ History::Facts History::facts() const {
   return facts_;
 }
 
+Status History::CheckReaches(storage::Sequence position) const {
+  if (position <= end()) return {};
+  return Fail(ErrorCode::kCorrupt,
+              "the log in {} ends at record {}, but its checkpoint has seen {}; restore it from a backup",
+              folder_.string(), end(), position);
+}
+
 Status History::Update(const std::function<void(Facts&)>& change) {
   const std::lock_guard updating(update_mutex_);
   Facts changed = facts_;

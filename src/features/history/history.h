@@ -43,6 +43,8 @@ class History {
   // Records before this one are committed.
   [[nodiscard]] storage::Sequence end() const { return end_; }
   void SetEnd(storage::Sequence end) { end_ = end; }
+  // Fails with kCorrupt when the log ends before the position of a checkpoint.
+  [[nodiscard]] Status CheckReaches(storage::Sequence position) const;
 
   // Changes the facts, on disk first. Once `first` has moved, nobody reads a record before it.
   Status Update(const std::function<void(Facts&)>& change);

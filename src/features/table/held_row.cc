@@ -6,11 +6,8 @@
 namespace manx::features {
 namespace {
 
-// A decayed sum is right for one instant only.
 std::size_t LanesWorthKeeping(const Plan& plan) {
-  const bool decays =
-      std::ranges::count(plan.view.aggregates, Aggregation::kDecayedSum, &AggregateConfig::aggregation) > 0;
-  return decays ? 0 : plan.lane_count + Buffer::kPadding / sizeof(float);
+  return plan.has_decays ? 0 : plan.lane_count + Buffer::kPadding / sizeof(float);
 }
 
 }  // namespace

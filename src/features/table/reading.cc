@@ -109,7 +109,7 @@ void Reading::ComputeStaleRows() {
 // A decayed sum shrinks all the time, so its lane is right only for the time when its row was made.
 void Reading::Decay(std::span<const std::size_t> features) {
   const Plan& plan = plan_;
-  if (!table_->has_decays()) return;
+  if (!plan.has_decays) return;
   std::vector<std::pair<std::size_t, double>> half_lives_by_lane;
   for (const std::size_t position : features) {
     const Feature& feature = plan.features[position];

@@ -27,8 +27,6 @@ Table::Table(std::shared_ptr<const Plan> plan, std::unique_ptr<ColdEntities> col
     : plan_(std::move(plan)),
       cold_(std::move(cold)),
       key_is_one_int_(IsOneInt(plan_->view.key)),
-      has_decays_(std::ranges::count(plan_->view.aggregates, Aggregation::kDecayedSum, &AggregateConfig::aggregation) >
-                  0),
       owned_index_(std::make_unique<KeyIndex>(kFirstCapacity, std::nullopt)),
       index_(owned_index_.get()),
       rows_(plan_->lane_count, UsualKeyBytes(plan_->view.key)) {

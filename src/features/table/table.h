@@ -26,7 +26,6 @@ class Table {
 
   [[nodiscard]] const Plan& plan() const { return *plan_; }
   [[nodiscard]] bool key_is_one_int() const { return key_is_one_int_; }
-  [[nodiscard]] bool has_decays() const { return has_decays_; }
   [[nodiscard]] const RowArena& rows() const { return rows_; }
   [[nodiscard]] ColdEntities& cold() const { return *cold_; }
   // Whether a key with no row may be on disk. Ask after the search for it.
@@ -80,7 +79,6 @@ class Table {
   const std::shared_ptr<const Plan> plan_;
   const std::unique_ptr<ColdEntities> cold_;
   const bool key_is_one_int_;
-  const bool has_decays_;
   std::unique_ptr<KeyIndex> owned_index_;
   std::atomic<const KeyIndex*> index_;
   std::atomic<bool> is_partial_ = false;

@@ -30,6 +30,7 @@ struct StateHeader {
   std::uint32_t cell_count = 0;
   std::uint32_t summary_bytes = 0;
 
+  [[nodiscard]] Time folded() const { return Time(std::chrono::seconds(folded_seconds)); }
   [[nodiscard]] std::size_t StateBytes() const {
     return sizeof(StateHeader) + tile_count * sizeof(Tile) + cell_count * (sizeof(std::uint64_t) + sizeof(Slot)) +
            summary_bytes;

@@ -14,11 +14,7 @@ constexpr double kNull = std::numeric_limits<double>::quiet_NaN();
 
 // A writer may have folded the entity's tiles for a hop that came just after the reader looked at the clock.
 bool FoldedLater(const Entity* entity, const Horizon& horizon) {
-  return entity != nullptr && Time(std::chrono::seconds(entity->header().folded_seconds)) > horizon.now();
-}
-
-Horizon HorizonOfFold(const Plan& plan, const Entity& entity) {
-  return {plan, Time(std::chrono::seconds(entity.header().folded_seconds))};
+  return entity != nullptr && entity->header().folded() > horizon.now();
 }
 
 }  // namespace
@@ -82,7 +78,7 @@ void Evaluator::FindSummaries(const Entity* entity) {
 }
 
 void Evaluator::AppendExact(const Entity* entity, const Horizon& horizon, std::span<Column> columns) {
-  if (FoldedLater(entity, horizon)) return AppendExact(entity, HorizonOfFold(plan_, *entity), columns);
+  if (FoldedLater(entity, horizon)) return AppendExact(entity, Horizon(plan_, entity->header().folded()), columns);
   WalkTiles(entity, horizon, [&](const WindowOutputs& outputs) {
     for (const Output& output : outputs.all) Append(output, columns[output.column]);
   });
@@ -101,7 +97,7 @@ void Evaluator::AppendOfCells(Cells cells, std::span<Column> columns) {
 }
 
 Time Evaluator::FillRow(const Entity* entity, const Horizon& horizon, float* row) {
-  if (FoldedLater(entity, horizon)) return FillRow(entity, HorizonOfFold(plan_, *entity), row);
+  if (FoldedLater(entity, horizon)) return FillRow(entity, Horizon(plan_, entity->header().folded()), row);
   Time changes = WalkTiles(entity, horizon, [&](const WindowOutputs& outputs) {
     for (const Copy copy : outputs.copied) row[copy.lane] = static_cast<float>(totals_.Double(copy.slot));
     for (const Output& output : outputs.computed) row[output.lane] = static_cast<float>(Number(output));

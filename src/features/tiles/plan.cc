@@ -53,6 +53,7 @@ ValueType ResultType(const AggregateConfig& aggregate) {
 
 Plan::Plan(ViewConfig view_config) : view(std::move(view_config)) {
   for (const AggregateConfig& aggregate : view.aggregates) {
+    has_decays = has_decays || aggregate.aggregation == Aggregation::kDecayedSum;
     const bool is_pushed = aggregate.aggregation == Aggregation::kLatest;
     aggregates.push_back({.formula = FormulaOf(aggregate),
                           .summary = is_pushed ? MakeLatest(*aggregate.field, view.ttl) : MakeSummary(aggregate)});

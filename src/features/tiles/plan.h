@@ -63,6 +63,7 @@ struct Plan {
   Slot greatest_end = 0;
   Slot slot_count = 0;
   std::size_t summary_count = 0;
+  bool has_decays = false;  // Some feature is a decayed sum, which is right for one instant only.
 
  private:
   void AssignSlots();

@@ -35,7 +35,7 @@ TileValues TileValues::Of(const Plan& plan, const Entity* entity, Time now) {
     values.columns.emplace_back(feature.type);
   }
   Evaluator evaluator(plan, features);
-  const Horizon folded(plan, Time(std::chrono::seconds(entity->header().folded_seconds)));
+  const Horizon folded(plan, entity->header().folded());
   const Minute oldest = Horizon(plan, now).edges().back().start;
   std::uint32_t begin = 0;
   for (const Tile& tile : entity->tiles()) {

@@ -33,8 +33,7 @@ EntityRef Updater::Update(std::string_view key, const Entity* old, const EventCe
   tiles_.clear();
   runs_.clear();
 
-  const bool has_hopped =
-      old != nullptr && Time(std::chrono::seconds(old->header().folded_seconds)) < horizon.last_hop();
+  const bool has_hopped = old != nullptr && old->header().folded() < horizon.last_hop();
   const auto tile_of_old = [&](std::size_t tile) {
     if (tile == old_tiles.size()) return Horizon::kNoTile;
     return has_hopped ? horizon.TileOf(old_tiles[tile].start) : old_tiles[tile].start;

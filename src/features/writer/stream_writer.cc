@@ -61,11 +61,7 @@ Result<std::unique_ptr<StreamWriter>> StreamWriter::Open(Shared& shared, const s
 }
 
 Status StreamWriter::ReplayIds() {
-  if (ids_->saved_position() > log_->end()) {
-    return Fail(ErrorCode::kCorrupt,
-                "the log in {} ends at record {}, but its checkpoint has seen {}; restore it from a backup",
-                log_->folder().string(), log_->end(), ids_->saved_position());
-  }
+  MANX_TRY(history_->CheckReaches(ids_->saved_position()));
   const storage::Sequence start = std::max(ids_->saved_position(), history_->facts().first);
   for (storage::LogReader reader(shared_.files, log_->folder(), start); reader.position() < log_->end();) {
     MANX_ASSIGN(const std::string_view bytes, reader.Next());

@@ -50,11 +50,7 @@ Result<std::vector<ViewOrder>> ViewSet::Order(const events::StreamConfig& stream
     for (StoredTable& table : stored) {
       if (!table.progress) continue;
       const Progress progress = *table.progress;
-      if (progress.position > history_.end()) {
-        return Fail(ErrorCode::kCorrupt,
-                    "the log in {} ends at record {}, but its checkpoint has seen {}; restore it from a backup",
-                    history_.folder().string(), history_.end(), progress.position);
-      }
+      MANX_TRY(history_.CheckReaches(progress.position));
       MANX_ASSIGN(const bool fits_clock, FitsClock(shared_.clock, progress));
       if (!fits_clock && facts.first > 0) {
         return Fail(

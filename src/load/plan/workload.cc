@@ -36,13 +36,6 @@ std::string_view QueryOf(const net::Url& url) {
   return target;
 }
 
-// A later header takes the place of an earlier list's with its name.
-void Overlay(std::vector<Header>& headers, const std::vector<Header>& over) {
-  for (const Header& header : over)
-    std::erase_if(headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
-  headers.insert(headers.end(), over.begin(), over.end());
-}
-
 std::vector<Header> HeadersOf(const Plan& plan, const net::Url& url, const RequestKind& kind) {
   std::vector<Header> headers{{"Host", AuthorityOf(url)}, {"User-Agent", "manx-load/" MANX_VERSION}};
   const std::string_view body = Trim(kind.body);
@@ -63,6 +56,12 @@ Setting SettingOfBody(const std::vector<Header>& headers) {
 }
 
 }  // namespace
+
+void Overlay(std::vector<Header>& headers, const std::vector<Header>& over) {
+  for (const Header& header : over)
+    std::erase_if(headers, [&](const Header& each) { return EqualsIgnoringCase(each.name, header.name); });
+  headers.insert(headers.end(), over.begin(), over.end());
+}
 
 std::optional<Header> LoginOf(const net::Url& url) {
   const std::string_view authority = SplitAtPath(url).first;

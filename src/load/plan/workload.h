@@ -20,6 +20,8 @@ namespace manx::load {
 std::string OriginOf(const net::Url& url);
 // For a URL with a user in it.
 std::optional<Header> LoginOf(const net::Url& url);
+// Adds `over`, in place of the headers that have their names.
+void Overlay(std::vector<Header>& headers, const std::vector<Header>& over);
 
 // A plan that has been checked, and its requests as bytes. A request depends on nothing but the seed and its number,
 // so it is the same on any thread or worker. Safe to read from any thread.

@@ -1,6 +1,6 @@
 #include "load/remote/remote_generator.h"
 
-#include "base/json_reader.h"
+#include "events/ingest/server_client.h"
 #include "load/remote/wire.h"
 #include "net/http_client.h"
 #include "net/telemetry/trace.h"
@@ -9,10 +9,7 @@ namespace manx::load {
 namespace {
 
 std::string ComplaintIn(const net::HttpReply& reply) {
-  std::string_view message;
-  const auto json = ParseJson(Buffer(reply.body), 8);
-  if (json && (*json)["error"]["message"].get(message) == simdjson::SUCCESS) return std::string(message);
-  return fmt::format("it answered {}", reply.status);
+  return events::ManxMessage(reply).value_or(fmt::format("it answered {}", reply.status));
 }
 
 class RemoteGenerator final : public Generator {
