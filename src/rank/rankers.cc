@@ -14,14 +14,19 @@
 namespace manx::rank {
 namespace {
 
-Result<Ranker> ParseScore(const ConfigNode& entry, const Ranker::Views& views) {
+struct ParsedRanker {
+  Ranker ranker;
+  std::uint64_t digest;
+};
+
+Result<ParsedRanker> ParseScore(const ConfigNode& entry, const Ranker::Views& views) {
   for (const std::string_view key : {"inputs", "rounds"}) {
     if (entry[key].present()) return entry[key].Invalid("only a ranker with xgboost takes this");
   }
   MANX_ASSIGN(const std::string text, entry["score"].Text());
   const Result<Formula> score = Formula::CompileScore(text, *views);
   if (!score) return entry["score"].Invalid("{}", score.error().message);
-  return Ranker(views, *score);
+  return ParsedRanker{Ranker(views, *score), HashBytes(text)};
 }
 
 Result<std::vector<Formula>> ParseInputs(const ConfigNode& list, std::span<const ViewShape> views) {
@@ -48,17 +53,21 @@ Result<Rounds> ParseRounds(const ConfigNode& rounds) {
   return text == "all" ? Rounds::kAll : Rounds::kBest;
 }
 
-Result<TreeModel> LoadModel(const std::filesystem::path& file, Rounds rounds) {
-  MANX_ASSIGN(const std::string bytes, ReadModelFile(file));
-  return ParseXgboost(bytes, rounds);
+// The entry must be valid.
+std::uint64_t DigestOfLearned(const ConfigNode& entry, std::string_view model) {
+  std::uint64_t digest = HashBytes(model, HashBytes(entry["rounds"].Text().value_or("")));
+  for (const auto inputs = entry["inputs"].Items(); const ConfigNode& input : *inputs)
+    digest = HashBytes(*input.Text(), digest);
+  return digest;
 }
 
-Result<Ranker> ParseLearned(const ConfigNode& entry, const Ranker::Views& views) {
+Result<ParsedRanker> ParseLearned(const ConfigNode& entry, const Ranker::Views& views) {
   if (entry["score"].present()) return entry["score"].Invalid("a ranker has either score or xgboost, not both");
   MANX_ASSIGN(const std::vector<Formula> inputs, ParseInputs(entry["inputs"], *views));
   MANX_ASSIGN(const Rounds rounds, ParseRounds(entry["rounds"]));
   MANX_ASSIGN(const std::filesystem::path file, entry["xgboost"].Path());
-  Result<TreeModel> model = LoadModel(file, rounds);
+  const Result<std::string> bytes = ReadModelFile(file);
+  Result<TreeModel> model = bytes.and_then([&](const std::string& text) { return ParseXgboost(text, rounds); });
   if (!model) return entry["xgboost"].Invalid("{}: {}", file.string(), model.error().message);
   if (inputs.size() != model->input_count) {
     return entry["inputs"].Invalid("{} takes {} inputs, but this lists {}", file.string(), model->input_count,
@@ -67,17 +76,7 @@ Result<Ranker> ParseLearned(const ConfigNode& entry, const Ranker::Views& views)
   if (const Status order = CheckInputOrder(model->input_names, inputs); !order) {
     return entry["inputs"].Invalid("{}", order.error().message);
   }
-  return Ranker(views, inputs, std::move(*model));
-}
-
-// The entry must be valid.
-Result<std::uint64_t> Digest(const ConfigNode& entry) {
-  if (entry["score"].present()) return HashBytes(*entry["score"].Text());
-  MANX_ASSIGN(const std::string model, ReadModelFile(*entry["xgboost"].Path()));
-  std::uint64_t digest = HashBytes(model, HashBytes(entry["rounds"].Text().value_or("")));
-  for (const auto inputs = entry["inputs"].Items(); const ConfigNode& input : *inputs)
-    digest = HashBytes(*input.Text(), digest);
-  return digest;
+  return ParsedRanker{Ranker(views, inputs, std::move(*model)), DigestOfLearned(entry, *bytes)};
 }
 
 }  // namespace
@@ -88,9 +87,9 @@ Result<Rankers> Rankers::Parse(const ConfigNode& rankers, std::vector<ViewShape>
   Rankers parsed;
   for (const ConfigNode& entry : entries) {
     MANX_TRY(entry.AllowKeys({"score", "xgboost", "inputs", "rounds"}));
-    MANX_ASSIGN(Ranker ranker, (entry["xgboost"].present() ? ParseLearned : ParseScore)(entry, shared_views));
-    const auto& kept = parsed.rankers_[entry.key()] = std::make_shared<const Ranker>(std::move(ranker));
-    MANX_ASSIGN(parsed.digests_[kept.get()], Digest(entry));
+    MANX_ASSIGN(ParsedRanker one, (entry["xgboost"].present() ? ParseLearned : ParseScore)(entry, shared_views));
+    const auto& kept = parsed.rankers_[entry.key()] = std::make_shared<const Ranker>(std::move(one.ranker));
+    parsed.digests_[kept.get()] = one.digest;
   }
   return parsed;
 }
