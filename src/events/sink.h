@@ -5,7 +5,6 @@
 #include <memory>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "base/result.h"
 #include "events/batch.h"
@@ -26,7 +25,8 @@ class Sink {
   [[nodiscard]] virtual const StreamConfig& config() const = 0;
 
   // Never blocks. `done` runs once, on any thread: after the batch is on disk and visible to reads, or with an error
-  // (kOverloaded, kNoSpace, ...), in which case none of it is stored.
+  // (kOverloaded, kNoSpace, ...), in which case none of it is stored. A stream whose log is a Kafka topic promises
+  // less: reads follow later, duplicates are not counted, and after an error a part may be stored.
   //
   // A `batch_key` that is not empty makes the call safe to repeat: a batch whose key was stored within the stream's
   // id_window is dropped whole, and its events count as duplicates.

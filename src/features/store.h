@@ -1,7 +1,6 @@
 // The embedded feature store: a log for each stream, and a table for each view that derives from it.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>

@@ -8,7 +8,6 @@
 #include "base/names.h"
 #include "base/text.h"
 #include "feeds/log_stream.h"
-#include "rank/ranker.h"
 #include "search/dsl/query_parser.h"
 #include "search/fault.h"
 

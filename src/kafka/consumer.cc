@@ -1,7 +1,6 @@
 #include "kafka/consumer.h"
 
 #include <algorithm>
-#include <array>
 #include <span>
 
 #include "kafka/client.h"

@@ -4,9 +4,7 @@
 // partitions, and may for a while give one to two members: a stage must be right then too.
 #pragma once
 
-#include <chrono>
 #include <cstddef>
-#include <memory>
 #include <string>
 
 #include "base/background.h"

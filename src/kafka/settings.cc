@@ -1,7 +1,5 @@
 #include "kafka/settings.h"
 
-#include <algorithm>
-
 #include "base/names.h"
 #include "base/text.h"
 #include "kafka/client.h"

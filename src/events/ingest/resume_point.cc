@@ -1,6 +1,5 @@
 #include "events/ingest/resume_point.h"
 
-#include <algorithm>
 #include <charconv>
 #include <vector>
 

@@ -1,7 +1,6 @@
 #include "events/read/cell_converter.h"
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "base/number.h"

@@ -158,7 +158,7 @@ Scan JsonScanner::ReadNested(Cell& cell, std::size_t depth_max) {
   } while (depth > 0);
   cell.kind = Cell::Kind::kNested;
   cell.text = {start, at_};
-  // Nested values are never stored, so a number too large for simdjson does no harm.
+  // A list's items are read from its text later, so a number too large for simdjson does no harm.
   const auto error = WithParsed(cell.text, [](auto parsed) { return parsed.error(); });
   if (error == simdjson::SUCCESS || error == simdjson::NUMBER_ERROR) return Scan::kDone;
   at_ = start;

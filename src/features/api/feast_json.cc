@@ -1,6 +1,5 @@
 #include "features/api/feast_json.h"
 
-#include <algorithm>
 #include <array>
 #include <optional>
 #include <utility>

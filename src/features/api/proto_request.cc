@@ -6,7 +6,6 @@
 #include <optional>
 #include <utility>
 
-#include "base/text.h"
 #include "events/read/text_decoder.h"
 #include "features/api/proto_fields.h"
 #include "net/grpc/fields.h"

@@ -1,7 +1,6 @@
 #include "features/api/push_routes.h"
 
 #include <algorithm>
-#include <optional>
 #include <utility>
 
 #include "base/text.h"

@@ -6,7 +6,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "events/read/record_file.h"
+#include "events/read/input_file.h"
 #include "features/backfill/event_files.h"
 #include "features/backfill/output.h"
 #include "features/backfill/row_file.h"

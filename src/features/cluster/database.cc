@@ -34,8 +34,7 @@ constexpr std::array kTables{
     "digest)) WITH",
     "fields (source text, name text, type int, time_field text STATIC, PRIMARY KEY (source, name)) WITH",
     "views (name text, definition text, source text, generation text, partitions int, built boolean, PRIMARY KEY "
-    "(name, "
-    "definition)) WITH",
+    "(name, definition)) WITH",
 };
 constexpr std::string_view kCreateTable =
     "CREATE TABLE IF NOT EXISTS @.{} compaction = {{'class': 'LeveledCompactionStrategy'}}";

@@ -2,7 +2,6 @@
 
 #include <memory>
 #include <string>
-#include <vector>
 
 #include "features/cluster/context.h"
 #include "features/tiles/partial_layout.h"

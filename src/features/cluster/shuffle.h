@@ -1,8 +1,6 @@
 // The records of a view's own topic, in which each entity has one partition.
 #pragma once
 
-#include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>

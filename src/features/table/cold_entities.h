@@ -22,7 +22,6 @@ class ColdEntities {
   // The store must outlive every call.
   ColdEntities(const storage::KeyValueStore& store, std::string prefix, const std::string& view, Metrics& metrics);
 
-  [[nodiscard]] const storage::KeyValueStore& store() const { return store_; }
   [[nodiscard]] const std::string& prefix() const { return prefix_; }
 
   // One batched read of the disk. A key that is not there gives an absent entity.

@@ -1,6 +1,5 @@
 #include "features/table/held_row.h"
 
-#include <algorithm>
 #include <utility>
 
 namespace manx::features {

@@ -1,6 +1,5 @@
 #include "features/table/row_arena.h"
 
-#include <algorithm>
 #include <cstring>
 #include <new>
 #include <utility>

@@ -5,10 +5,13 @@
 #include "features/topics/messages.h"
 
 namespace manx::features {
+namespace {
 
 std::string DeadLetterTopicOf(const cluster::Topics& topics, const std::string& stream) {
   return topics.Own(stream + ".dead");
 }
+
+}  // namespace
 
 Status EnsureTopics(const cluster::Topics& topics, const events::StreamConfig& stream, kafka::Admin& admin) {
   MANX_TRY(admin.Ensure(TopicOf(topics, stream.name), {topics.partitions, stream.retention}));

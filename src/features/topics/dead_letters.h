@@ -12,8 +12,6 @@
 
 namespace manx::features {
 
-std::string DeadLetterTopicOf(const cluster::Topics& topics, const std::string& stream);
-
 // Makes the stream's topic, and that of its dead letters, if they are missing.
 Status EnsureTopics(const cluster::Topics& topics, const events::StreamConfig& stream, kafka::Admin& admin);
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/logging.h"
 #include "base/text.h"
 #include "base/threads.h"
 #include "events/batch_codec.h"

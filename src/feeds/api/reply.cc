@@ -19,7 +19,8 @@ JsonWriter& NameOrNull(const std::string& name, JsonWriter& json) {
 void WriteCursor(const Page& page, const Order& order, JsonWriter& json) {
   Cursor next = order.cursor;
   for (const std::string& id : page.selection.ids) next.shown.push_back(MarkOf(id));
-  page.selection.has_more&& next.shown.size() <= Cursor::kShownMax ? json.String(next.Encode()) : json.Null();
+  const bool goes_on = page.selection.has_more && next.shown.size() <= Cursor::kShownMax;
+  goes_on ? json.String(next.Encode()) : json.Null();
 }
 
 void WriteExplanation(const Page& page, JsonWriter& json) {

@@ -20,7 +20,7 @@ struct Outcomes {
 
   Distribution good;  // This and the next run from the planned time.
   Distribution failed;
-  Distribution service;  // From the first byte sent to the last received, of requests that got a reply.
+  Distribution service;  // From the first byte sent to the last received, or to the failure of the connection.
   Distribution server;   // As the replies tell it.
   std::map<int, std::uint64_t> statuses;
   std::map<std::string, std::uint64_t> errors;  // By cause.

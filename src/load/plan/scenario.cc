@@ -1,6 +1,5 @@
 #include "load/plan/scenario.h"
 
-#include <algorithm>
 #include <array>
 #include <fstream>
 

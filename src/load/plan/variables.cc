@@ -1,6 +1,5 @@
 #include "load/plan/variables.h"
 
-#include <algorithm>
 #include <set>
 
 #include "base/text.h"

@@ -1,11 +1,9 @@
 // What a command and its workers send each other: structs that have Members(), as bytes.
 #pragma once
 
-#include <map>
 #include <string>
 #include <string_view>
 #include <tuple>
-#include <vector>
 
 #include "base/bytes.h"
 #include "base/result.h"

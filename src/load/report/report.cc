@@ -62,8 +62,7 @@ std::vector<std::string> Report::Warnings() const {
   if (tally.effort.held_back > 0) {
     warnings.push_back(
         fmt::format("the generator's connections were all in use when {} requests fell due; their wait is in the "
-                    "latency, but the target "
-                    "saw a lower rate. See --connections and ulimit -n",
+                    "latency, but the target saw a lower rate. See --connections and ulimit -n",
                     SpellCount(tally.effort.held_back)));
   }
   if (const Outcomes total = tally.Total(); total.count() > 0 && total.good.count() == 0)

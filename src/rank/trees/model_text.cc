@@ -6,7 +6,6 @@
 #include <cstdio>
 #include <memory>
 #include <system_error>
-#include <utility>
 
 #include "base/text.h"
 

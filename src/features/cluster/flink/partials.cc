@@ -1,7 +1,6 @@
 #include "features/cluster/flink/partials.h"
 
 #include <algorithm>
-#include <cmath>
 #include <deque>
 #include <map>
 #include <utility>
