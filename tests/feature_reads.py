@@ -1,4 +1,4 @@
-"""Reads features from a server in the two forms that it offers."""
+"""Reads features from a server in the forms that it offers."""
 
 import io
 
@@ -21,3 +21,9 @@ def matrix(server, features, **entities):
     reply = server.post("/features/matrix", {"features": features, "entities": entities})
     assert reply.status == 200, reply.text
     return np.load(io.BytesIO(reply.body))
+
+
+def scores(server, ranker, ids, **context):
+    """A ranker's score for each candidate of the column `id`, in their order."""
+    items = server.post("/rank", {"ranker": ranker, "context": context, "candidates": {"id": ids}}).ok()["items"]
+    return [item["score"] for item in sorted(items, key=lambda item: item["index"])]

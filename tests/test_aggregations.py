@@ -6,7 +6,7 @@ import random
 
 import numpy as np
 import pytest
-from feature_reads import matrix, online, values
+from feature_reads import matrix, online, scores, values
 from harness import run_manx
 from movielens import NOW, window_start
 
@@ -88,11 +88,6 @@ def random_events(rng, now, count):
         }
         for _ in range(count)
     ]
-
-
-def scores(server, ranker, ids):
-    items = server.post("/rank", {"ranker": ranker, "candidates": {"id": ids}, "top": len(ids)}).ok()["items"]
-    return [item["score"] for item in sorted(items, key=lambda item: item["index"])]
 
 
 def test_every_route_follows_late_events_a_moving_clock_and_restarts(serve):

@@ -6,6 +6,7 @@ import time
 
 import pytest
 from event_forms import CSV_FORMS, EVENTS, JSON_FORMS, NOW, config, expected, stored, table
+from feature_reads import values
 
 CSV = {"Content-Type": "text/csv"}
 PLAIN = "streams: {s: {time: t, id: id, fields: {k: string, x: float}}}\n"
@@ -13,8 +14,7 @@ PLAIN += "views: {v: {stream: s, key: [k], features: {n: {agg: count, windows: [
 
 
 def count(server, key="a", feature="n_all"):
-    request = {"features": [f"v:{feature}"], "entities": {"k": [key]}}
-    return server.post("/features/get-online-features", request).ok()["results"][1]["values"][0]
+    return values(server, [f"v:{feature}"], k=[key])[feature][0]
 
 
 def refusal(reply, status=400):

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
-from feature_reads import matrix, online, values
+from feature_reads import matrix, online, scores, values
 
 CONFIG = """
 streams:
@@ -44,11 +44,6 @@ def frame(*rows):
 def push(server, source, df):
     reply = server.post(PUSH, {"push_source_name": source, "df": df})
     assert (reply.status, reply.text) == (200, "")
-
-
-def scores(server, ranker, ids, **context):
-    body = {"ranker": ranker, "context": context, "candidates": {"id": ids}, "top": len(ids)}
-    return [item["score"] for item in sorted(server.post("/rank", body).ok()["items"], key=lambda item: item["index"])]
 
 
 @pytest.fixture
