@@ -6,7 +6,8 @@ info:
   description: >-
     Manx's own routes. Those of Feast (the rest of /features), OpenSearch (/search), OFREP and GrowthBook (the rest of
     /experiments), and Transloadit and tus (/media) follow their originals' descriptions. A role in `security` is the
-    scope that a key needs. A server without keys needs none.
+    scope that a key needs. A server without keys needs none. The routes under /cluster are left out: only a cluster's
+    nodes call them, on each other, and their binary bodies may change from one version to the next.
 tags:
   - {name: server, description: "Probes, metrics, the clock and the configuration."}
   - {name: events, description: Streams and their logs.}
