@@ -36,6 +36,7 @@ struct Control {
   std::atomic<Fault> fault;
   std::atomic<int> calls_left;   // The call that takes it to 0 is the first to meet the fault.
   std::array<char, 504> struck;  // That call, in words.
+  std::array<char, 128> aim;     // Only calls whose words start with these count towards it.
 };
 
 enum class Need { kNothing, kRoom };
@@ -62,9 +63,11 @@ class Disk {
     if (fault == Fault::kNone || (fault == Fault::kFull && need == Need::kNothing)) return 0;
     const int error = fault == Fault::kFull ? ENOSPC : EIO;
     if (control_->calls_left == 0) return fault == Fault::kOnce ? 0 : error;
+    const std::string words = call + (" " + path.substr(data_.size()));
+    if (!words.starts_with(control_->aim.data())) return 0;
     if (control_->calls_left == 1) {
       control_->struck = {};
-      (call + (" " + path.substr(data_.size()))).copy(control_->struck.data(), control_->struck.size());
+      words.copy(control_->struck.data(), control_->struck.size());
     }
     if (--control_->calls_left > 0) return 0;
     if (fault == Fault::kCrash) kill(getpid(), SIGKILL);

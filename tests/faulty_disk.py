@@ -20,7 +20,12 @@ class Fault(enum.IntEnum):
 
 
 class Control(ctypes.Structure):
-    _fields_ = (("fault", ctypes.c_int), ("calls_left", ctypes.c_int), ("struck", ctypes.c_char * 504))
+    _fields_ = (
+        ("fault", ctypes.c_int),
+        ("calls_left", ctypes.c_int),
+        ("struck", ctypes.c_char * 504),
+        ("aim", ctypes.c_char * 128),
+    )
 
 
 class FaultyDisk:
@@ -34,8 +39,9 @@ class FaultyDisk:
             self._control = Control.from_buffer(mmap.mmap(file.fileno(), 0))
         self.env = {"LD_PRELOAD": str(MANX.with_name("libfaulty_disk.so")), "MANX_FAULTY_DISK": str(self.folder)}
 
-    def arm(self, fault: Fault, call: int):
-        """The fault comes at the `call`th call from now."""
+    def arm(self, fault: Fault, call: int, aim: str = ""):
+        """The fault comes at the `call`th call from now, of those whose words (as in `struck`) start with `aim`."""
+        self._control.aim = aim.encode()
         self._control.calls_left = call
         self._control.fault = fault
 

@@ -151,19 +151,12 @@ def test_rocksdb_goes_on_whichever_call_of_a_checkpoint_fails(tmp_path):
 def test_a_hole_in_what_rocksdb_had_not_synced_of_its_manifest_does_no_harm(tmp_path):
     with Rig(tmp_path, SEED, [Sticky]) as rig:
         (store,) = rig.stores
-        holes = 0
-        for attempt in range(1000):
-            # Once the disk is broken, nothing clears away what was written and not synced.
-            rig.disk.arm(Fault.BROKEN, attempt % 60 + 1)
-            with suppress(RefusedError):
-                store.churn()
-            if re.match("sync .*/MANIFEST", rig.disk.struck or ""):
-                rig.cut_power(holes=True)
-                if (holes := holes + 1) == 2:
-                    break
-            rig.disk.heal()
-            store.write()
-        assert holes == 2
+        for call in range(1, 4):
+            rig.disk.arm(Fault.CRASH, call, aim="sync /experiments/sticky/checkpoint/MANIFEST")
+            while not rig.disk.struck:
+                with suppress(*DIED):
+                    store.churn()
+            rig.cut_power(holes=True)
 
 
 def test_rocksdb_never_opens_an_earlier_state_of_a_damaged_manifest(tmp_path):
