@@ -1,13 +1,13 @@
 #include "experiments/api/admin_routes.h"
 
 #include <algorithm>
-#include <charconv>
 #include <limits>
 #include <optional>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "experiments/api/admin_replies.h"
 #include "experiments/flags/edits.h"
@@ -81,12 +81,8 @@ std::optional<std::uint64_t> RevisionOf(const Definitions& definitions, const st
 }
 
 Result<std::uint64_t> ReadCount(std::string_view name, std::string_view text) {
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end()) {
-    return InvalidArgument("`{}` must be a whole number, not {}", name, Quote(text));
-  }
-  return count;
+  if (const auto count = ParseNumber<std::uint64_t>(text)) return *count;
+  return InvalidArgument("`{}` must be a whole number, not {}", name, Quote(text));
 }
 
 Result<std::uint64_t> QueryCount(const net::Request& request, std::string_view name, std::uint64_t otherwise) {

@@ -11,6 +11,8 @@
 #include <limits>
 #include <vector>
 
+#include "base/number.h"
+
 namespace manx::experiments {
 namespace {
 
@@ -195,10 +197,7 @@ bool StringifyEqual(const Value& a, const Value& b) {
 }
 
 std::optional<std::uint32_t> ArrayIndex(std::string_view name) {
-  std::uint32_t index = 0;
-  const auto [end, error] = std::from_chars(name.begin(), name.end(), index);
-  if (error != std::errc() || end != name.end() || (name.size() > 1 && name[0] == '0')) return std::nullopt;
-  return index;
+  return name.size() > 1 && name[0] == '0' ? std::nullopt : ParseNumber<std::uint32_t>(name);
 }
 
 }  // namespace manx::experiments

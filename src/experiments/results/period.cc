@@ -1,7 +1,6 @@
 #include "experiments/results/period.h"
 
-#include <charconv>
-
+#include "base/number.h"
 #include "base/text.h"
 
 namespace manx::experiments::results {
@@ -10,8 +9,8 @@ Result<Period> Period::Choose(const Phases* phases, std::string_view number) {
   Period period{.count = phases != nullptr ? phases->size() : 1};
   period.number = period.count - 1;
   if (!number.empty()) {
-    const auto [stop, error] = std::from_chars(number.data(), number.data() + number.size(), period.number);
-    if (error != std::errc() || stop != number.data() + number.size() || period.number >= period.count) {
+    period.number = ParseNumber<std::size_t>(number).value_or(period.count);
+    if (period.number >= period.count) {
       return InvalidArgument("there is no phase {}; the first is 0 and the latest is {}", Quote(number),
                              period.count - 1);
     }

@@ -1,8 +1,8 @@
 #include "experiments/statsd/statsd_config.h"
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "experiments/statsd/lines.h"
 #include "experiments/statsd/socket_address.h"
@@ -29,8 +29,8 @@ Result<HostAndPort> ParseAddress(const ConfigNode& node, std::uint16_t port) {
   if (host.starts_with("udp://")) host.remove_prefix(6);
   if (const auto colon = host.rfind(':');
       colon != std::string_view::npos && (host.find(':') == colon || host[colon - 1] == ']')) {
-    const auto [end, error] = std::from_chars(host.begin() + colon + 1, host.end(), port);
-    if (error != std::errc() || end != host.end() || port == 0) {
+    port = ParseNumber<std::uint16_t>(host.substr(colon + 1)).value_or(0);
+    if (port == 0) {
       return node.Invalid("{} is not HOST:PORT, with a port from 1 to 65535", Quote(written));
     }
     host = host.substr(0, colon);

@@ -4,8 +4,8 @@
 #include <simdjson.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "search/fault.h"
 
@@ -97,13 +97,11 @@ Result<std::uint32_t> Setting::Count(std::string_view name, std::uint32_t otherw
                                      std::uint32_t most) const {
   const Setting* child = Find(name);
   if (child == nullptr) return otherwise;
-  std::uint32_t count = 0;
-  const char* end = child->text.data() + child->text.size();
-  const auto [rest, error] = std::from_chars(child->text.data(), end, count);
-  if (error != std::errc() || rest != end || count < least || count > most) {
+  const auto count = ParseNumber<std::uint32_t>(child->text);
+  if (!count || *count < least || *count > most) {
     return InvalidArgument("[{}] must be a whole number from {} to {}", name, least, most);
   }
-  return count;
+  return *count;
 }
 
 Result<std::vector<std::string>> Setting::Texts(std::string_view name) const {

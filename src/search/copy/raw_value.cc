@@ -1,8 +1,7 @@
 #include "search/copy/raw_value.h"
 
-#include <charconv>
-
 #include "base/json_writer.h"
+#include "base/number.h"
 #include "base/text.h"
 #include "search/index/raw_json.h"
 
@@ -34,12 +33,7 @@ std::vector<RawValue> RawValue::Items() const {
 
 std::string RawValue::Text() const { return json_.size() > 1 && json_[0] == '"' ? Unquote(json_) : std::string(json_); }
 
-std::optional<std::uint64_t> RawValue::Count() const {
-  const std::string text = Text();
-  std::uint64_t count = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
-  return error == std::errc() && end == text.data() + text.size() ? std::optional(count) : std::nullopt;
-}
+std::optional<std::uint64_t> RawValue::Count() const { return ParseNumber<std::uint64_t>(Text()); }
 
 std::string RawValue::With(std::string_view key, std::string_view value) const {
   Buffer text;

@@ -2,25 +2,16 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <utility>
 
+#include "base/number.h"
 #include "search/mapping/calendar.h"
 #include "search/mapping/values.h"
 
 namespace manx::search::dsl {
 namespace {
-
-template <typename Number>
-std::optional<Number> ReadWhole(std::string_view text) {
-  Number number{};
-  const char* end = text.data() + text.size();
-  const auto read = std::from_chars(text.data(), end, number);
-  if (read.ec != std::errc() || read.ptr != end) return std::nullopt;
-  return number;
-}
 
 Result<std::uint32_t> AsCount(double number, std::string_view name) {
   if (number < 0) return Refuse(kIllegalArgument, "[{}] parameter cannot be negative, found [{}]", name, number);
@@ -91,10 +82,10 @@ Result<std::uint32_t> CountOf(Json value, std::string_view name) {
   return AsCount(number, name);
 }
 
-std::optional<std::int64_t> ReadInteger(std::string_view text) { return ReadWhole<std::int64_t>(text); }
+std::optional<std::int64_t> ReadInteger(std::string_view text) { return ParseNumber<std::int64_t>(text); }
 
 std::optional<double> ReadNumber(std::string_view text) {
-  const auto number = ReadWhole<double>(text);
+  const auto number = ParseNumber<double>(text);
   return number && std::isfinite(*number) ? number : std::nullopt;
 }
 
@@ -109,7 +100,7 @@ Result<std::int64_t> ReadMillis(std::string_view text, std::string_view name) {
       {{"ms", 1}, {"s", 1000}, {"m", 60'000}, {"h", 3'600'000}, {"d", kDayMillis}}};
   for (const auto& [unit, millis] : kUnits) {
     if (!text.ends_with(unit)) continue;
-    const auto count = ReadWhole<std::int32_t>(text.substr(0, text.size() - unit.size()));
+    const auto count = ParseNumber<std::int32_t>(text.substr(0, text.size() - unit.size()));
     if (count && *count >= 0) return *count * millis;
   }
   return Refuse(kIllegalArgument, "[{}] must be a whole number and one of ms, s, m, h and d, found [{:.100}]", name,

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <limits>
 #include <utility>
 #include <vector>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "search/fault.h"
 #include "search/index/raw_json.h"
@@ -32,9 +32,7 @@ struct KnownSetting {
 Status AnyText(std::string_view /*text*/, IndexSettings& /*settings*/) { return {}; }
 
 Result<std::int64_t> Whole(std::string_view text, std::int64_t min, std::int64_t max) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error == std::errc() && end == text.data() + text.size() && value >= min && value <= max) return value;
+  if (const auto value = ParseNumber<std::int64_t>(text); value && *value >= min && *value <= max) return *value;
   return InvalidArgument("expected a whole number from {} to {}", min, max);
 }
 

@@ -1,10 +1,10 @@
 #include "search/mapping/date_format.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <vector>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "search/fault.h"
 #include "search/mapping/date_pattern.h"
@@ -66,11 +66,10 @@ Result<Alternative> Compile(std::string_view name) {
 
 std::optional<std::int64_t> ReadEpoch(std::string_view text, std::int64_t unit, bool round_up) {
   const std::size_t point = std::min(text.find('.'), text.size());
-  std::int64_t whole = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + point, whole);
-  if (error != std::errc() || end != text.data() + point) return {};
+  const auto whole = ParseNumber<std::int64_t>(text.substr(0, point));
+  if (!whole) return {};
   std::int64_t millis = 0;
-  if (__builtin_mul_overflow(whole, unit, &millis) || (unit > 1 && std::abs(millis) > kInstantMax)) return {};
+  if (__builtin_mul_overflow(*whole, unit, &millis) || (unit > 1 && std::abs(millis) > kInstantMax)) return {};
   if (point == text.size()) return millis + (round_up ? unit - 1 : 0);
 
   std::string fraction(text.substr(point + 1));

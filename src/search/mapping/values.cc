@@ -1,10 +1,10 @@
 #include "search/mapping/values.h"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 
+#include "base/number.h"
 #include "base/text.h"
 #include "search/fault.h"
 
@@ -20,21 +20,15 @@ constexpr std::size_t kNumberBytesMax = 1000;
 using Wide = long double;
 static_assert(std::numeric_limits<Wide>::digits >= 64);
 
-template <typename Number>
-bool ReadAll(std::string_view text, Number& number) {
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  return error == std::errc() && end == text.data() + text.size();
-}
-
 std::string_view Bare(std::string_view text) {
   text = Trim(text);
   return text.starts_with('+') && !text.starts_with("+-") ? text.substr(1) : text;
 }
 
 Result<Wide> ReadWide(const Field& field, std::string_view text) {
-  if (std::int64_t whole = 0; ReadAll(text, whole)) return static_cast<Wide>(whole);
-  Wide number = 0;
-  if (text.size() > kNumberBytesMax || !ReadAll(Bare(text), number) || !std::isfinite(number)) {
+  if (const auto whole = ParseNumber<std::int64_t>(text)) return static_cast<Wide>(*whole);
+  const Wide number = text.size() > kNumberBytesMax ? NAN : ParseNumber<Wide>(Bare(text)).value_or(NAN);
+  if (!std::isfinite(number)) {
     return Refuse(kSearchPhase, "{} is not a number, which field [{}] needs", Quote(text), field.name);
   }
   return number;
@@ -54,8 +48,8 @@ Result<Wide> ReadWithinRange(const Field& field, std::string_view text, int bits
 
 template <typename Real>
 Result<std::int64_t> ReadReal(const Field& field, std::string_view text) {
-  Real number = 0;
-  if (!ReadAll(Bare(text), number) || !std::isfinite(number)) {
+  Real number = ParseNumber<Real>(Bare(text)).value_or(NAN);
+  if (!std::isfinite(number)) {
     // A number too near 0 becomes 0.
     MANX_ASSIGN(const Wide wide, ReadWide(field, text));
     if (std::abs(wide) > 1) return OutOfRange(field, text);
@@ -116,10 +110,9 @@ Result<std::int64_t> ReadDateMath(std::string_view text, const DateFormat& forma
   while (!math.empty()) {
     const char sign = math.front();
     const std::size_t unit_at = math.find_first_not_of("0123456789", 1);
-    const auto unit = unit_at == std::string_view::npos ? std::nullopt : UnitOf(math[unit_at]);
-    std::int32_t count = 1;
-    if (!unit || (unit_at > 1 && !ReadAll(math.substr(1, unit_at - 1), count)) ||
-        (sign != '+' && sign != '-' && (sign != '/' || count != 1))) {
+    const auto unit = UnitOf(unit_at == std::string_view::npos ? ' ' : math[unit_at]);
+    const std::int32_t count = unit_at > 1 ? ParseNumber<std::int32_t>(math.substr(1, unit_at - 1)).value_or(-1) : 1;
+    if (!unit || count < 0 || (sign != '+' && sign != '-' && (sign != '/' || count != 1))) {
       return Refuse(kSearchPhase, "invalid date math in {}; its steps are such as +1d, -2h and /d, of y M w d h m s",
                     Quote(text));
     }
