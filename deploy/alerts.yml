@@ -38,11 +38,16 @@ groups:
         annotations: {summary: "The queue {{ $labels.pool }} of {{ $labels.instance }} keeps growing."}
       - alert: ManxMemoryGrows
         expr: >
-          min_over_time(process_resident_memory_bytes{job="manx"}[10m])
-          > 1.25 * min_over_time(process_resident_memory_bytes{job="manx"}[10m] offset 1h)
+          min_over_time(process_anonymous_memory_bytes{job="manx"}[10m])
+          > 1.25 * min_over_time(process_anonymous_memory_bytes{job="manx"}[10m] offset 1h)
         for: 2h
         labels: {severity: warning}
         annotations: {summary: "The memory of {{ $labels.instance }} grows by over a quarter an hour."}
+      - alert: ManxDiskFills
+        expr: manx_disk_room_bytes <= 0 or predict_linear(manx_disk_room_bytes[1h], 6 * 3600) <= 0
+        for: 10m
+        labels: {severity: critical}
+        annotations: {summary: "{{ $labels.instance }} refuses writes for lack of disk, or will within six hours."}
       - alert: ManxRunsOutOfDescriptors
         expr: process_open_fds{job="manx"} / process_max_fds{job="manx"} > 0.8
         for: 5m

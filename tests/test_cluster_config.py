@@ -47,6 +47,11 @@ def test_check_names_the_mistake(tmp_path, cluster, words):
     assert (done.returncode, words in done.stderr) == (1, True), done.stderr
 
 
+def test_opensearch_lists_only_so_many_scrolls(tmp_path):
+    (tmp_path / "manx.yaml").write_text("{search: {scrolls_max: 10001}, cluster: {opensearch: {url: 'http://o'}}}")
+    assert "at most 10000" in run_manx("check", "--config", tmp_path / "manx.yaml").stderr
+
+
 def test_the_compose_files_configuration_is_valid():
     files = yaml.safe_load((ROOT / "deploy/compose.yml").read_text())["x-manx"]["volumes"]
     assert "./cluster.yaml:/etc/manx/manx.yaml:ro" in files

@@ -1,6 +1,7 @@
 """Starting, stopping and the clock."""
 
 import os
+import shutil
 import signal
 import subprocess
 from pathlib import Path
@@ -67,6 +68,20 @@ def test_a_signal_ends_a_start_that_is_stuck(tmp_path):
     finally:
         server.kill()
     assert "stopped before it was ready" in server.log
+
+
+def test_a_start_that_meets_damage_says_where_to_turn(serve):
+    server = serve()
+    server.stop()
+    (server.data / "checkpoints/CURRENT").write_text("nonsense")
+    done = run_manx("serve", "--listen", "127.0.0.1:0", "--data", server.data)
+    assert done.returncode == 1 and f"`manx verify {server.data}`" in done.stderr
+
+
+def test_the_room_on_the_disk_is_a_metric(serve, tmp_path):
+    disk = shutil.disk_usage(tmp_path)
+    room = serve("disk_free_min: 1000000TB").metric("manx_disk_room_bytes")
+    assert room + 1e18 == pytest.approx(disk.free, rel=0.2)
 
 
 def test_a_pinned_clock_moves_only_forward(serve):

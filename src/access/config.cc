@@ -14,9 +14,7 @@ Result<Config> Config::Parse(const ConfigNode& root) {
     if (config.lease < std::chrono::milliseconds(500) || config.lease > std::chrono::minutes(5))
       return lease.Invalid("give from 500ms to 5m");
   }
-  if (root["disk_free_min"].present()) {
-    MANX_ASSIGN(config.disk_free_bytes_min, root["disk_free_min"].Bytes());
-  }
+  MANX_ASSIGN(config.disk_free_bytes_min, ParseDiskReserve(root));
   return config;
 }
 

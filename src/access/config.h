@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "base/config_node.h"
+#include "base/disk_reserve.h"
 #include "base/result.h"
 
 namespace manx::access {
@@ -15,7 +16,7 @@ struct Config {
 
   std::size_t cache_bytes_max = std::size_t{64} << 20;
   Duration lease = std::chrono::seconds(5);  // With cluster.postgres.
-  std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::uint64_t disk_free_bytes_min = kUsualDiskReserveBytes;
   std::uint64_t tail_bytes_min = std::uint64_t{1} << 20;  // Of the log, before a snapshot. Only tests change it.
 };
 

@@ -12,6 +12,7 @@
 #include "app/clock_route.h"
 #include "app/config.h"
 #include "app/console.h"
+#include "app/disk_watch.h"
 #include "app/experiments_wiring.h"
 #include "app/features_wiring.h"
 #include "app/media_wiring.h"
@@ -20,6 +21,7 @@
 #include "app/service_configs.h"
 #include "app/signals.h"
 #include "app/unread_data.h"
+#include "base/disk_reserve.h"
 #include "base/logging.h"
 #include "base/threads.h"
 #include "experiments/service.h"
@@ -87,6 +89,8 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(ServiceConfigs sections, ServiceConfigs::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
+  MANX_ASSIGN(const std::uint64_t disk_reserve, ParseDiskReserve(config.root));
+  const DiskWatch disk_watch(files, options.data, disk_reserve, metrics);
   WarnOfUnreadData(config.cluster, options.data);
   // A node that answers no request follows neither flags nor grants, and so holds up no change of them.
   postgres::Database* const followed = options.roles.serve ? database.get() : nullptr;
@@ -147,7 +151,10 @@ Status Serve(const ServeOptions& options) {
   };
   if (Status opened = open(); !opened) {
     server->Stop();  // Its routes call the services, which go first.
-    return opened;
+    if (opened.error().code != ErrorCode::kCorrupt) return opened;
+    return Fail(ErrorCode::kCorrupt,
+                "{}; `manx verify {}` lists the damage, and the manual's operating.md the remedies",
+                opened.error().message, options.data.string());
   }
   signals.BeginServing();
   server->SetReady();

@@ -64,9 +64,7 @@ Result<StoreConfig> StoreConfig::Parse(const ConfigNode& root) {
     MANX_ASSIGN(EntityName entity, ParseEntity(node, config));
     config.entities.push_back(std::move(entity));
   }
-  if (root["disk_free_min"].present()) {
-    MANX_ASSIGN(config.disk_free_bytes_min, root["disk_free_min"].Bytes());
-  }
+  MANX_ASSIGN(config.disk_free_bytes_min, ParseDiskReserve(root));
   if (root["memory"].present()) {
     MANX_ASSIGN(config.memory_bytes, root["memory"].Bytes());
     if (*config.memory_bytes < kMemoryBytesMin)

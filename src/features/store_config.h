@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/config_node.h"
+#include "base/disk_reserve.h"
 #include "events/stream_config.h"
 #include "features/tiles/plan.h"
 
@@ -48,7 +49,7 @@ struct StoreConfig {
   std::vector<EntityName> entities;
   std::vector<std::shared_ptr<const Plan>> views;  // In the file's order.
   std::optional<std::uint64_t> memory_bytes;       // For the entities in memory. By default they all are.
-  std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::uint64_t disk_free_bytes_min = kUsualDiskReserveBytes;
 };
 
 }  // namespace manx::features

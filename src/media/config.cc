@@ -122,7 +122,7 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   if (root["cluster"]["s3"].present()) {
     MANX_ASSIGN(config.bucket, BucketConfig::Parse(root["cluster"]));
   }
-  MANX_TRY(ReadBytes(root["disk_free_min"], 0, config.disk_free_bytes_min));
+  MANX_ASSIGN(config.disk_free_bytes_min, ParseDiskReserve(root));
   MANX_ASSIGN(config.limits, ParseLimits(root["limits"]));
   return config;
 }

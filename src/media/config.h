@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/config_node.h"
+#include "base/disk_reserve.h"
 #include "base/limits.h"
 #include "media/cluster/bucket_config.h"
 #include "media/remote/address_policy.h"
@@ -56,7 +57,7 @@ struct Config {
   // From outside the section.
   std::optional<BucketConfig> bucket;  // With it, the nodes share media.
   Limits limits;
-  std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::uint64_t disk_free_bytes_min = kUsualDiskReserveBytes;
 };
 
 }  // namespace manx::media

@@ -40,11 +40,11 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   if (const ConfigNode node = root["limits"]["body_bytes_max"]; node.present()) {
     MANX_ASSIGN(config.body_bytes_max, node.Bytes());
   }
-  if (const ConfigNode node = root["disk_free_min"]; node.present()) {
-    MANX_ASSIGN(config.disk_free_bytes_min, node.Bytes());
-  }
+  MANX_ASSIGN(config.disk_free_bytes_min, ParseDiskReserve(root));
   if (const ConfigNode node = root["cluster"]["opensearch"]; node.present()) {
     MANX_ASSIGN(config.opensearch, opensearch::Config::Parse(node));
+    // The open scrolls are listed with one search.
+    if (config.scrolls_max > 10'000) return section["scrolls_max"].Invalid("on OpenSearch, give at most 10000");
   }
   return config;
 }

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "base/config_node.h"
+#include "base/disk_reserve.h"
 #include "base/result.h"
 #include "base/time.h"
 #include "search/opensearch/config.h"
@@ -25,7 +26,7 @@ struct Config {
   std::size_t view_cache_bytes_max = std::size_t{64} << 20;  // Of users' visible documents and statistics.
   std::size_t scrolls_max = 500;
   Duration slow_query = std::chrono::milliseconds(500);  // A search that takes longer is logged.
-  std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::uint64_t disk_free_bytes_min = kUsualDiskReserveBytes;
   std::optional<opensearch::Config> opensearch;  // Without it, the indexes are embedded.
 };
 

@@ -17,9 +17,7 @@ Result<KafkaConfig> ParseKafka(const ConfigNode& node) {
 
 Result<ExposureConfig> ParseExposureConfig(const ConfigNode& root) {
   ExposureConfig config;
-  if (const ConfigNode node = root["disk_free_min"]; node.present()) {
-    MANX_ASSIGN(config.disk_free_bytes_min, node.Bytes());
-  }
+  MANX_ASSIGN(config.disk_free_bytes_min, ParseDiskReserve(root));
   if (const ConfigNode node = root["experiments"]["exposure_queue"]; node.present()) {
     MANX_ASSIGN(config.queue_bytes_max, node.Bytes());
     if (config.queue_bytes_max < kQueueBytesMin) return node.Invalid("this is a size; give at least 4KiB");

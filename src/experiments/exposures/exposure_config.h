@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/config_node.h"
+#include "base/disk_reserve.h"
 #include "cluster/config.h"
 
 namespace manx::experiments {
@@ -17,7 +18,7 @@ struct KafkaConfig {
 
 struct ExposureConfig {
   std::size_t queue_bytes_max = std::size_t{64} << 20;  // For exposures, and as much again for events.
-  std::uint64_t disk_free_bytes_min = std::uint64_t{256} << 20;
+  std::uint64_t disk_free_bytes_min = kUsualDiskReserveBytes;
   std::optional<KafkaConfig> kafka;
   std::optional<cluster::Topics> cluster;  // Where the nodes of a cluster share their logs.
 };
