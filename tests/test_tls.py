@@ -112,8 +112,13 @@ def test_grpc(server, certificate):
 def test_the_commands_trust_what_the_environment_names(server, certificate):
     ingest = ["ingest", "likes", "-", "--url", server.url]
     assert run_manx(*ingest, stdin=b"post\n1\n", env=certificate.env).returncode == 0
-    refused = run_manx(*ingest, stdin=b"post\n1\n")
-    assert (refused.returncode, "certificate" in refused.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("command", ["ingest likes -", "backup copy", "search usage posts"])
+def test_the_commands_say_what_tls_lacks(server, command, tmp_path):
+    for url, advice in (server.url, "SSL_CERT_FILE"), (server.url.replace("https", "http"), "use https://'"):
+        refused = run_manx(*command.split(), "--url", url, stdin=b"post\n1\n", cwd=tmp_path)
+        assert (refused.returncode, advice in refused.stderr) == (1, True), refused.stderr
 
 
 def test_plain_http_is_told_and_a_stalled_handshake_ends(serve, certificate):

@@ -55,7 +55,8 @@ def train(columns: dict[str, NDArray[np.float64]], names: list[str]) -> xgboost.
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("ratings", type=Path, help="MovieLens's ratings.csv")
-    parser.add_argument("--manx", type=Path, default=HERE.parent.parent / "build/release/manx", help="the program")
+    built = HERE.parent.parent / "build/release/manx"
+    parser.add_argument("--manx", type=Path, default=built if built.exists() else Path("manx"), help="the program")
     parser.add_argument("--model", type=Path, default=HERE / "model.json", help="where to save the model")
     options = parser.parse_args()
 

@@ -140,7 +140,7 @@ int ExplainUsage(CLI::App& app, const CLI::ParseError& error) {
 }
 
 int Run(int argc, const char* const* argv) {
-  CLI::App app("Manx turns events into live features, and ranks by them.", "manx");
+  CLI::App app("Features and ranking, search, experiments and media for a content app.", "manx");
   app.set_version_flag("--version", "manx " MANX_VERSION);
   app.require_subcommand(1);
   ServeOptions serve_options;

@@ -6,6 +6,7 @@
 
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "net/advice.h"
 
 namespace manx::events {
 namespace {
@@ -21,7 +22,7 @@ constexpr int kFirstContactRetriesMax = 2;
 constexpr std::size_t kErrorNestingMax = 16;
 
 std::string ExplainRefusal(const net::HttpReply& reply, std::string_view command) {
-  std::string message = ManxMessage(reply).value_or(Quote(reply.body));
+  std::string message = ManxMessage(reply).value_or(Quote(Trim(reply.body)));
   if (reply.status == 400) return message;
   const bool about_key = reply.status == 401 || reply.status == 403;
   return fmt::format("the server answered {}: {}{}", reply.status, message,
@@ -78,8 +79,7 @@ Result<std::string> ServerClient::Call(net::HttpCall call) {
     const int retries = reached_ ? options_.retries : std::min(options_.retries, kFirstContactRetriesMax);
     if (!interruption_.happened()) {
       if (!passing || retry >= retries) {
-        return Fail(ErrorCode::kUnavailable, "{}{}", problem,
-                    reached_ ? "" : "; is `manx serve` running there? --url names another address");
+        return Fail(ErrorCode::kUnavailable, "{}{}", problem, reached_ ? "" : net::AdviceOn(reply.error()));
       }
       if (reached_) progress_.Note(fmt::format("{}; trying again ({} of {})", problem, retry + 1, retries));
       interruption_.Sleep(pause);

@@ -6,6 +6,7 @@
 
 #include "base/json_reader.h"
 #include "base/text.h"
+#include "net/advice.h"
 #include "net/http_client.h"
 #include "search/index/field_usage.h"
 #include "search/usage/size_text.h"
@@ -28,9 +29,8 @@ Result<Buffer> Fetch(const UsageOptions& options) {
     reply = client.Send(call);
   }
   if (!reply) {
-    return Fail(ErrorCode::kUnavailable,
-                "no answer from {}: {}; is `manx serve` running there? --url names another address", options.url,
-                reply.error().message);
+    return Fail(ErrorCode::kUnavailable, "no answer from {}: {}{}", options.url, reply.error().message,
+                net::AdviceOn(reply.error()));
   }
   Buffer body(reply->body);
   if (reply->status == 200) return body;
@@ -39,7 +39,7 @@ Result<Buffer> Fetch(const UsageOptions& options) {
   const bool has_reason = json && (*json)["error"]["reason"].get(reason) == simdjson::SUCCESS;
   const bool about_key = reply->status == 401 || reply->status == 403;
   return Fail(ErrorCode::kUnavailable, "the server answered {}: {}{}", reply->status,
-              has_reason ? std::string(reason) : Quote(reply->body),
+              has_reason ? std::string(reason) : Quote(Trim(reply->body)),
               about_key ? " (manx search usage takes a key from --key or MANX_KEY)" : "");
 }
 
