@@ -3,7 +3,7 @@
 #include <map>
 
 #include "app/tune/scratch_manx.h"
-#include "base/random_digits.h"
+#include "base/entropy.h"
 
 namespace manx::app::tune {
 namespace {

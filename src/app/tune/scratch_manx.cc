@@ -9,8 +9,8 @@
 #include <fstream>
 #include <thread>
 
+#include "base/entropy.h"
 #include "base/json_writer.h"
-#include "base/random_digits.h"
 #include "base/text.h"
 #include "load/plan/scenario.h"
 #include "net/syntax.h"

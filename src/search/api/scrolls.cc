@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "base/random_digits.h"
+#include "base/entropy.h"
 #include "base/threads.h"
 #include "search/fault.h"
 

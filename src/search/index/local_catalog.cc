@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "base/bytes.h"
+#include "base/entropy.h"
 #include "base/logging.h"
-#include "base/random_digits.h"
 #include "search/mapping/mapping.h"
 #include "storage/checked_file.h"
 

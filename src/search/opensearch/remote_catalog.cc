@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include "base/random_digits.h"
+#include "base/entropy.h"
 #include "search/index/names.h"
 #include "search/opensearch/remote_index.h"
 
