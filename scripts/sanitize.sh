@@ -21,7 +21,7 @@ test_sanitized() {
   # The libraries are not instrumented, so TSan would see their accesses but not the atomics that order them.
   local -x TSAN_OPTIONS=$options:ignore_noninstrumented_modules=1
   if (($# == 0)); then
-    ctest --test-dir "build/$preset" --output-on-failure --no-tests=error --timeout 3000 --parallel "$(job_count)" || status=1
+    run_unit_tests "$preset" 3000 || status=1
     set -- "${CONCURRENT_TESTS[@]}"
   fi
   "$PYTHON" -m pytest -m "not unsanitized" "$@" || status=1

@@ -176,3 +176,11 @@ build_with() {
 }
 
 build() { build_with release "$@"; }
+
+# The feature store's tests sync thousands of small checkpoints, so their files go to memory where there is room.
+run_unit_tests() {
+  local scratch=${TMPDIR:-/tmp} free_kib
+  free_kib=$(df --output=avail /dev/shm 2>/dev/null | tail -n +2) || true
+  if [[ -w /dev/shm ]] && ((${free_kib:-0} > 2 * 1024 * 1024)); then scratch=/dev/shm; fi
+  TMPDIR=$scratch ctest --test-dir "build/$1" --output-on-failure --no-tests=error --timeout "$2" --parallel "$(job_count)"
+}
