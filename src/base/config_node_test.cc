@@ -70,6 +70,8 @@ TEST(ConfigNode, FollowsAnchorsAndMerges) {
 TEST(ConfigNode, RefusesFilesThatWouldMisleadOrNeverEnd) {
   EXPECT_EQ(ParseComplaint("a: 1\nb: 2\na: 3"), "manx.yaml:3: a: this key is written twice; the first is on line 1");
   EXPECT_THAT(ParseComplaint("a: 1\n---\nb: 2"), HasSubstr("manx.yaml:3: a second YAML document"));
+  EXPECT_EQ(ParseComplaint("\n{a: 1},"), "manx.yaml:2: this is not valid YAML: a stray character in column 7");
+  EXPECT_THAT(ParseComplaint(","), HasSubstr("a stray character"));
   EXPECT_THAT(ParseComplaint("a: &a [*a]"), HasSubstr("anchors"));
   EXPECT_THAT(ParseComplaint("a:\n\tb: 1"), HasSubstr("spaces, not tabs"));
   EXPECT_THAT(ParseComplaint("a: {b: ${C}, d: 1}"), HasSubstr("in quotes"));

@@ -1,9 +1,13 @@
 #include "base/config_tree.h"
 
+#include <yaml-cpp/emitterstyle.h>
+#include <yaml-cpp/eventhandler.h>
 #include <yaml-cpp/yaml.h>
 
 #include <cstdlib>
 #include <map>
+#include <optional>
+#include <sstream>
 
 #include "base/text.h"
 
@@ -118,6 +122,33 @@ std::string_view HintFor(std::string_view yaml, int line) {
   return text.find(" ${") != std::string_view::npos ? "; inside braces or brackets, put ${NAME} in quotes" : "";
 }
 
+// At a token that no document takes, such as a comma after the last brace, yaml-cpp finds empty documents for ever.
+class StallFinder final : YAML::EventHandler {
+ public:
+  // Throws as YAML::LoadAll() does.
+  std::optional<YAML::Mark> Find(std::string_view yaml) {
+    std::istringstream text{std::string(yaml)};
+    YAML::Parser parser(text);
+    for (int last = -1; parser.HandleNextDocument(*this); last = start_.pos) {
+      if (start_.pos == last) return start_;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  void OnDocumentStart(const YAML::Mark& mark) override { start_ = mark; }
+  void OnDocumentEnd() override {}
+  void OnNull(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnAlias(const YAML::Mark&, YAML::anchor_t) override {}
+  void OnScalar(const YAML::Mark&, const std::string&, YAML::anchor_t, const std::string&) override {}
+  void OnSequenceStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnSequenceEnd() override {}
+  void OnMapStart(const YAML::Mark&, const std::string&, YAML::anchor_t, YAML::EmitterStyle::value) override {}
+  void OnMapEnd() override {}
+
+  YAML::Mark start_;
+};
+
 }  // namespace
 
 std::string ConfigTree::Where() const {
@@ -131,6 +162,10 @@ ConfigTree ConfigTree::Child(std::string_view child_key) const {
 Result<ConfigTree> ParseConfigTree(std::string_view yaml, const std::filesystem::path& file) {
   ConfigTree tree{std::make_shared<const std::filesystem::path>(file)};
   try {
+    if (const auto stall = StallFinder().Find(yaml)) {
+      return InvalidArgument("{}:{}: this is not valid YAML: a stray character in column {}", file.string(),
+                             stall->line + 1, stall->column + 1);
+    }
     for (const YAML::Node& document : YAML::LoadAll(std::string(yaml))) {
       if (document.IsNull()) continue;
       if (tree.kind != ConfigTree::Kind::kAbsent) {
