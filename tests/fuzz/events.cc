@@ -43,6 +43,9 @@ std::optional<std::string> DecodeInPieces(std::string_view bytes, std::size_t pi
   return std::string(text.view());
 }
 
+// A message quotes as much of the text as has come.
+std::string_view BeforeQuote(std::string_view message) { return message.substr(0, message.find('\'')); }
+
 std::string SpellRecords(std::string_view text, const events::ColumnNames& names, std::size_t piece_bytes) {
   events::TextCursor cursor{text};
   const auto reader = events::OpenRecords(cursor, names, {});
@@ -58,8 +61,8 @@ std::string SpellRecords(std::string_view text, const events::ColumnNames& names
     arrived = Buffer(fmt::format("{}{}", cursor.rest, piece));
     cursor = {arrived.view(), cursor.line, coming.empty()};
     for (auto next = (*reader)->Next(cursor, record); !next || *next; next = (*reader)->Next(cursor, record)) {
-      if (!next) return transcript + next.error().message;
-      transcript += fmt::format("\n{} {}", record.line, record.fault);
+      if (!next) return transcript.append(BeforeQuote(next.error().message));
+      transcript += fmt::format("\n{} {}", record.line, BeforeQuote(record.fault));
       if (!record.fault.empty()) continue;
       for (const events::Cell& cell : record.cells) {
         transcript += fmt::format("|{} {}", static_cast<int>(cell.kind), cell.text);

@@ -8,8 +8,10 @@ folder=build/fuzz/$target
 mkdir -p "$folder/corpus"
 
 status=0
-MANX_FUZZ_TARGET=$target UBSAN_OPTIONS=print_stacktrace=1 build/asan/tests/fuzz/fuzzer \
-  -max_total_time="$seconds" -max_len=8192 -len_control=0 -timeout=25 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
+# libFuzzer can hang while it reports that memory has run out.
+MANX_FUZZ_TARGET=$target UBSAN_OPTIONS=print_stacktrace=1 timeout --foreground --signal=KILL $((seconds + 60)) \
+  build/asan/tests/fuzz/fuzzer \
+  -max_total_time="$seconds" -max_len=8192 -len_control=0 -print_funcs=0 -timeout=25 -rss_limit_mb=2048 -malloc_limit_mb=1024 \
   -artifact_prefix="$folder/" "$folder/corpus" "tests/fuzz/corpus/$target" >"$folder/log" 2>&1 || status=$?
 
 awk -v target="$target" '

@@ -1,5 +1,7 @@
 #include "fuzz/search_node.h"
 
+#include <openssl/crypto.h>
+
 #include <future>
 
 #include "fuzz/support.h"
@@ -26,6 +28,8 @@ SearchNode::SearchNode(storage::FaultyFileSystem& files)
     : clock_(kNow),
       service_(Must(search::Service::Create({.slow_query = std::chrono::hours(1)},
                                             {files, clock_, limits_, pool_, metrics_, *this}, "/data"))) {
+  // So that at exit OpenSSL outlasts a static node, whose threads use it.
+  OPENSSL_init_crypto(OPENSSL_INIT_LOAD_CONFIG, nullptr);
   service_->AddRoutes(router_);
   Must(service_->Open());
 }
