@@ -257,7 +257,9 @@ TEST(Store, EqualsTheModelThroughLateEventsHopsFaultsRestartsReloadsEvictionRete
   Seen seen;
   const char* first = std::getenv("MANX_FIRST_SEED");  // NOLINT(concurrency-mt-unsafe): nothing sets variables.
   const std::uint64_t first_seed = first == nullptr ? 1 : std::stoull(first);
-  for (std::uint64_t seed = first_seed; seed < first_seed + 36; ++seed) {
+  // Retention waits for a checkpoint, so on a slow disk few scenarios get that far.
+  const auto seeds = [&] { return seen.refusals > 0 && seen.inheritances_past_retention > 0 ? 36U : 108U; };
+  for (std::uint64_t seed = first_seed; seed < first_seed + seeds(); ++seed) {
     SCOPED_TRACE(seed);
     Scenario scenario(seed, seen);
     for (int step = 0; step < 100; ++step) {
