@@ -126,6 +126,7 @@ def test_an_upload_goes_on_after_a_kill(serve):
 
 
 @pytest.mark.parametrize("way", ["tus", "form"])
+@pytest.mark.unsanitized("ASan holds freed memory back")
 def test_two_gigabytes_pass_through_flat_memory(serve, way):
     server, piece, count = serve("media: {keep_files: 1s}"), random.Random(2).randbytes(1 << 20), 2048
     if hasattr(server, "twin"):
