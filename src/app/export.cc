@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "app/config.h"
+#include "base/text.h"
 #include "features/api/feast_definitions.h"
 #include "features/cluster/flink/script.h"
 
