@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from decisions import decide, start_experiment
-from harness import run_manx, wait_until
+from harness import MANX, run_manx, wait_until
 
 from bench.harness.kafka import MockKafka
 
@@ -15,6 +15,8 @@ TOPIC_AUTHORIZATION_FAILED = 29
 
 @pytest.fixture
 def kafka():
+    if MANX.parent.name == "tsan":
+        pytest.skip("librdkafka starts C11 threads, in which TSan crashes")
     with MockKafka() as cluster:
         yield cluster
 
