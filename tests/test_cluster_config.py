@@ -47,9 +47,9 @@ def test_check_names_the_mistake(tmp_path, cluster, words):
     assert (done.returncode, words in done.stderr) == (1, True), done.stderr
 
 
-def test_opensearch_lists_only_so_many_scrolls(tmp_path):
+def test_more_scrolls_than_opensearch_can_list_are_no_mistake(tmp_path):
     (tmp_path / "manx.yaml").write_text("{search: {scrolls_max: 10001}, cluster: {opensearch: {url: 'http://o'}}}")
-    assert "at most 10000" in run_manx("check", "--config", tmp_path / "manx.yaml").stderr
+    assert run_manx("check", "--config", tmp_path / "manx.yaml").returncode == 0
 
 
 def test_the_compose_files_configuration_is_valid():

@@ -1,5 +1,7 @@
 #include "search/config.h"
 
+#include <algorithm>
+
 namespace manx::search {
 namespace {
 
@@ -44,7 +46,7 @@ Result<Config> Config::Parse(const ConfigNode& root) {
   if (const ConfigNode node = root["cluster"]["opensearch"]; node.present()) {
     MANX_ASSIGN(config.opensearch, opensearch::Config::Parse(node));
     // The open scrolls are listed with one search.
-    if (config.scrolls_max > 10'000) return section["scrolls_max"].Invalid("on OpenSearch, give at most 10000");
+    config.scrolls_max = std::min<std::size_t>(config.scrolls_max, 10'000);
   }
   return config;
 }
