@@ -58,7 +58,8 @@ def test_metrics_elsewhere_get_none_of_the_runs_headers(site, serve, tmp_path):
     assert [request.headers["A"] for request in other.requests] == [None]
     assert "could not be read: status 404" in Page(tmp_path / "page.html").text
     report = load(tmp_path, f"{serve().url}/health", "--duration 300ms --metrics /metrics")
-    assert {"process_resident_memory_bytes", 'manx_pool_queued{pool="work"}'} <= set(report["metrics"])
+    memory = {"process_resident_memory_bytes", "process_anonymous_memory_bytes"}
+    assert {*memory, 'manx_pool_queued{pool="work"}'} <= set(report["metrics"])
     assert report["target_cpu_ms"] > 0
 
 

@@ -18,9 +18,9 @@ constexpr std::size_t kNameBytesMax = 300;
 constexpr int kSamplesMax = 1000;
 
 bool IsWatched(std::string_view name, bool may_be_gauge) {
-  constexpr std::array kWords{"resident",   "rss",         "heap_inuse", "open_fds",  "descriptors", "threads",
-                              "goroutines", "connections", "queue",      "pending",   "backlog",     "waiting",
-                              "in_flight",  "inflight",    "_lag",       "assemblies"};
+  constexpr std::array kWords{"resident",   "rss",         "heap_inuse", "open_fds",   "descriptors", "threads",
+                              "goroutines", "connections", "queue",      "pending",    "backlog",     "waiting",
+                              "in_flight",  "inflight",    "_lag",       "assemblies", "anonymous"};
   constexpr std::array kNotGauges{"_total", "_count", "_sum", "_bucket", "_created"};
   if (name == kCpuSeries) return true;
   return may_be_gauge && std::ranges::none_of(kNotGauges, [&](const char* end) { return name.ends_with(end); }) &&
