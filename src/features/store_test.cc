@@ -31,13 +31,13 @@ TEST(Store, ReadsAStretchOfTheLogAlsoWhenRetentionHasDroppedItsStart) {
     return std::pair<int, int>(page.records.size(), page.next);
   };
   for (int record = 0; record < 6; ++record) {
-    if (record == 3) rig.Advance(2h);
+    if (record == 3) rig.Advance(110min);
     Must(rig.Send({{rig.now() - 1s, 7}}));
   }
   EXPECT_EQ(stretch(1, 4), std::pair(3, 4));
   EXPECT_EQ(stretch(4, 4), std::pair(0, 4));
   EXPECT_EQ(stretch(4, 9), std::pair(2, 6));
-  rig.Advance(30min);
+  rig.Advance(40min);
   ASSERT_TRUE(rig.Idle([&] { return rig.Log().records.size() == 3; }));
   EXPECT_EQ(stretch(0, 2), std::pair(0, 2));
   EXPECT_EQ(stretch(0, 5), std::pair(2, 5));
