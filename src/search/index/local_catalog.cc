@@ -137,19 +137,26 @@ Status LocalCatalog::Save(const Directory& directory) {
 
 Status LocalCatalog::Replace(Directory next) {
   const std::shared_ptr<const Directory> before = directory();
-  if (Status saved = Save(next); !saved) {
+  Status saved = Save(next);
+  if (!saved) {
     // The new file may be in place all the same.
-    if (const Status restored = Save(*before); !restored) LogWarning("{}", restored.error().message);
-    return saved;
+    const auto stored = storage::ReadChecked(options_.files, folder_ / kCatalogFile);
+    if (stored && *stored == Encode(*before).view()) return saved;
+    const Status restored = Save(*before);
+    if (restored) return saved;
+    LogWarning("{}", restored.error().message);
+    // The next start may find either file, so an index that one of them lacks must take no further write.
+    const auto stays = [&](const auto& index) { return next.indexes.contains(index.first); };
+    if (std::ranges::all_of(before->indexes, stays)) return saved;
   }
   const auto after = std::make_shared<const Directory>(std::move(next));
   Publish(after);
   for (const auto& [name, index] : before->indexes) {
     if (after->indexes.contains(name)) continue;
     AsLocal(*index).Retire();
-    RemoveOrWarn(options_.files, FolderOf(index->uuid()));
+    if (saved) RemoveOrWarn(options_.files, FolderOf(index->uuid()));
   }
-  return {};
+  return saved;
 }
 
 Result<IndexPtr> LocalCatalog::Create(std::string_view name, const IndexDefinition& definition) {
