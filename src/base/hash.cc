@@ -1,9 +1,9 @@
 #include "base/hash.h"
 
-#include <random>
-
 #define XXH_INLINE_ALL
 #include <xxhash.h>
+
+#include "base/entropy.h"
 
 namespace manx {
 
@@ -17,10 +17,7 @@ Hash128 HashBytes128(std::string_view bytes) {
 }
 
 std::uint64_t ProcessSeed() {
-  static const std::uint64_t seed = [] {
-    std::random_device device;
-    return std::uint64_t{device()} << 32 | device();
-  }();
+  static const std::uint64_t seed = FreshRandomBits();
   return seed;
 }
 

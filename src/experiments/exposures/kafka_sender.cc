@@ -1,10 +1,10 @@
 #include "experiments/exposures/kafka_sender.h"
 
 #include <algorithm>
-#include <random>
 #include <tuple>
 #include <utility>
 
+#include "base/entropy.h"
 #include "base/json_writer.h"
 #include "base/logging.h"
 #include "base/threads.h"
@@ -111,8 +111,7 @@ Status KafkaSender::LoadPosition() {
   } else if (content.error().code != ErrorCode::kNotFound) {
     return Failure(content.error());
   }
-  std::random_device random;
-  origin_ = std::uniform_int_distribution<std::uint64_t>()(random);
+  origin_ = FreshRandomBits();
   confirmed_ = 0;
   // Ids must not change with a crash, but a full disk must not keep the server from starting either.
   if (const Status saved = SavePosition(); !saved) LogWarning("{}", saved.error().message);

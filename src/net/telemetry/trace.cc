@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <optional>
-#include <random>
 
+#include "base/entropy.h"
 #include "base/random.h"
 
 namespace manx::net {
@@ -40,10 +40,7 @@ std::optional<Trace> ReadParent(std::string_view text) {
 }  // namespace
 
 std::uint64_t NewSpanId() {
-  thread_local SplitMix random = [] {
-    std::random_device device;
-    return SplitMix(std::uint64_t{device()} << 32 | device());
-  }();
+  thread_local SplitMix random(FreshRandomBits());
   return std::max<std::uint64_t>(random.Next(), 1);
 }
 
