@@ -85,7 +85,7 @@ void LocalIndex::State::RunQueue() noexcept {  // NOLINT(bugprone-exception-esca
 
 void LocalIndex::State::RunJobs(std::span<Job> jobs) {
   const std::shared_ptr<const IndexSettings> present = settings.Get();
-  Status open = CheckOpen();
+  Status open = CheckOpen().and_then(options.before_write);
   if (open && present->blocks_write) {
     open = Refuse(kWriteBlocked, "index [{}] blocked by: [index.blocks.write]", identity.name);
   }
@@ -152,6 +152,7 @@ void LocalIndex::State::MarkUncommitted(Instant now) {
 }
 
 Status LocalIndex::State::ChangeSchema(const LogEntry& entry) {
+  MANX_TRY(options.before_write());
   Buffer record;
   entry.AppendTo(record);
   MANX_TRY(Append(record.view()));

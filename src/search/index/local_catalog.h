@@ -1,9 +1,11 @@
 // The embedded indexes and their aliases. One file lists them, so every change is atomic.
 #pragma once
 
+#include <memory>
 #include <mutex>
 
 #include "search/index/catalog.h"
+#include "search/index/catalog_file.h"
 #include "search/index/local_index.h"
 
 namespace manx::search {
@@ -25,12 +27,12 @@ class LocalCatalog final : public Catalog {
   [[nodiscard]] storage::Path FolderOf(std::string_view uuid) const { return folder_ / "indexes" / uuid; }
 
   Status Change(const Edit& edit) override;
-  // These need `mutex_`.
-  Status Save(const Directory& directory);
+  // Needs `mutex_`.
   Status Replace(Directory next);
 
-  const IndexOptions options_;
+  IndexOptions options_;
   const storage::Path folder_;
+  const std::shared_ptr<CatalogFile> file_;  // An index may outlive the catalog.
   std::mutex mutex_;
   bool has_file_ = false;
 };

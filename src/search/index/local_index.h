@@ -27,6 +27,7 @@ struct IndexOptions {
   std::size_t record_bytes = std::size_t{2} << 20;  // A group of writes that passes it goes on in another record.
   std::uint64_t disk_free_bytes_min = 0;
   MergePolicy merges = {};
+  std::function<Status()> before_write = [] { return Status(); };  // If it fails, so does the write.
 
   // Fails with kNoSpace under `disk_free_bytes_min`.
   [[nodiscard]] Status CheckRoom(const storage::Path& folder) const;
