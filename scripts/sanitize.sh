@@ -38,7 +38,7 @@ task_sanitize() {
   case $1 in
     --sanitize) presets=(asan tsan) ;;
     --sanitize=asan | --sanitize=tsan) presets=("${1#*=}") ;;
-    *) fail "write --sanitize, --sanitize=asan or --sanitize=tsan" ;;
+    *) wrong_usage "write --sanitize, --sanitize=asan or --sanitize=tsan" ;;
   esac
   need_build_tools "${PYTHON_PACKAGES[@]}" "${SANITIZER_PACKAGES[@]}" curl openssl
   need_environment venv

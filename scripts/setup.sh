@@ -27,6 +27,11 @@ fail() {
   exit 1
 }
 
+wrong_usage() {
+  say "$@"
+  exit 2
+}
+
 # Runs a command, and shows its output only if it fails.
 quietly() {
   local output
