@@ -61,6 +61,10 @@ def test_the_package_names_what_it_needs_and_its_unit_is_sound(unpacked):
     assert all(re.search(rf"^Depends: .*\b{name}", control, re.M) for name in ("librocksdb", "libvips", "ffmpeg"))
     assert all((unpacked / line[1:]).is_file() for line in (unpacked / "DEBIAN/conffiles").read_text().split())
     unit = unpacked / "lib/systemd/system/manx.service"
+    for program in set(re.findall(r"^Exec\w+=(\S+)", unit.read_text(), re.M)) - {"/usr/bin/manx"}:
+        owner = output("dpkg-query", "--search", program).splitlines()[-1].split(":")[0]
+        is_essential = output("dpkg-query", "--show", "--showformat=${Essential}", owner) == "yes"
+        assert is_essential or re.search(rf"^Depends: .*\b{owner}\b", control, re.M), f"{program} needs {owner}"
     unit.write_text(unit.read_text().replace("/usr/bin/manx", f"{unpacked}/usr/bin/manx"))
     verdict = subprocess.run(["systemd-analyze", "verify", unit], capture_output=True, text=True)
     assert (verdict.returncode, "manx" in verdict.stderr) == (0, False), verdict.stderr
