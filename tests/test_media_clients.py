@@ -5,6 +5,7 @@ import os
 import shutil
 import signal
 import subprocess
+import sys
 from urllib.parse import unquote
 
 import pytest
@@ -12,14 +13,15 @@ from assemblies import ACCOUNTS, fields_of
 from harness import PATIENCE_SECONDS, ROOT, wait_until
 
 MODULES = ROOT / ".cache/node/node_modules"
-ENVIRONMENT = {**os.environ, "NODE_PATH": str(MODULES)}
+# Node 18 warns of the JSON modules that the SDK imports.
+ENVIRONMENT = {**os.environ, "NODE_NO_WARNINGS": "1", "NODE_PATH": str(MODULES)}
 
 
 @pytest.mark.parametrize(
     "scenario", ["uploads", "errors", "lifecycle", "templates", "notifications", "tus", "blurhash"]
 )
 def test_node_clients(serve, samples, scenario):
-    command = ["node", ROOT / "tests/sdks/transloadit.js", scenario, serve(ACCOUNTS).url, samples]
+    command = ["node", ROOT / "tests/sdks/transloadit.js", scenario, serve(ACCOUNTS).url, samples, sys.executable]
     done = subprocess.run(command, env=ENVIRONMENT, capture_output=True, text=True, timeout=PATIENCE_SECONDS)
     assert (done.returncode, done.stdout + done.stderr) == (0, ""), done.stderr
 

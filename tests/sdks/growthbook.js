@@ -1,10 +1,11 @@
 // GrowthBook's own SDK against Manx. `name` is the package: 1.8.0 or 2.2.0.
 const assert = require("node:assert/strict");
+const { webcrypto } = require("node:crypto");
 const { base, countCalls, metric, payloadWith, putPayload, run, until } = require("./support.js");
 
 async function connect(name, options) {
   const sdk = require(name);
-  sdk.setPolyfills({ EventSource, fetch });
+  sdk.setPolyfills({ EventSource, fetch, SubtleCrypto: webcrypto.subtle });
   const growthbook = new sdk.GrowthBook({ apiHost: base, attributes: { id: "u1" }, ...options });
   const { success, error } = await growthbook.init({ streaming: true });
   assert.ifError(error);

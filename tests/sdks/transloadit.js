@@ -1,20 +1,29 @@
 // Transloadit's Node SDK, tus-js-client and the BlurHash reference, against a server that
-// tests/test_media_clients.py has started. Run as `node FILE SCENARIO URL SAMPLES`; it fails by throwing.
+// tests/test_media_clients.py has started. Run as `node FILE SCENARIO URL SAMPLES PYTHON`; it fails by throwing.
 const assert = require("node:assert/strict");
-const { createHash } = require("node:crypto");
+const { execFileSync } = require("node:child_process");
+const { createHash, webcrypto } = require("node:crypto");
 const { once } = require("node:events");
 const fs = require("node:fs");
 const http = require("node:http");
 const { text } = require("node:stream/consumers");
 const blurhash = require("blurhash");
-const sharp = require("sharp");
 const tus = require("tus-js-client");
 
-const [scenario, origin, samples] = process.argv.slice(2);
+globalThis.crypto ??= webcrypto; // Node 18 has no such global.
+
+const [scenario, origin, samples, python] = process.argv.slice(2);
 const photo = `${samples}/landscape_6.jpg`;
 const small = { robot: "/image/resize", use: ":original", width: 300, height: 300 };
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
 const download = async (url) => Buffer.from(await (await fetch(url)).arrayBuffer());
+
+// The bytes that a Python expression makes of `image`, which is upright.
+function pillow(file, expression) {
+  const code = `import sys; from PIL import Image, ImageOps
+image = ImageOps.exif_transpose(Image.open(sys.stdin.buffer)); sys.stdout.buffer.write(${expression})`;
+  return execFileSync(python, ["-c", code], { input: file });
+}
 
 async function connect(options = { authKey: "ann", authSecret: "ann-secret" }) {
   const { Transloadit } = await import(require.resolve("transloadit"));
@@ -50,8 +59,7 @@ const scenarios = {
     assert.deepEqual(counts, { ":original": 6, small: 3, thumbs: 2, video: 2, sound: 2, hashed: 3, zip: 1 });
     for (const result of status.results.small) {
       assert.equal(result.original_md5hash, md5(bytes));
-      const { width, height } = await sharp(await download(result.ssl_url)).metadata();
-      assert.deepEqual([width, height], [300, 200]);
+      assert.equal(String(pillow(await download(result.ssl_url), 'b"%dx%d" % image.size')), "300x200");
     }
   },
 
@@ -154,7 +162,7 @@ const scenarios = {
     for (const [x, y] of [[4, 3], [1, 1], [9, 9]]) {
       const steps = { s: { robot: "/image/placeholder", components_x: x, components_y: y } };
       const ours = (await runOn(client, { photo }, { steps })).results.s[0].meta.blurhash;
-      const pixels = await sharp(photo).rotate().resize(300, 200).ensureAlpha().raw().toBuffer();
+      const pixels = pillow(fs.readFileSync(photo), 'image.resize((300, 200), Image.LANCZOS).convert("RGBA").tobytes()');
       const theirs = blurhash.encode(new Uint8ClampedArray(pixels), 300, 200, x, y);
       assert.equal(ours.length, theirs.length);
       const [a, b] = [ours, theirs].map((hash) => blurhash.decode(hash, 32, 32));
