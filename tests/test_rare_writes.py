@@ -6,23 +6,32 @@ write was refused, without it. That holds after a later write, and again after a
 Of the pairs of a call and a mishap, a run tries one in `stride`, and MANX_SEED picks which.
 """
 
+import http.client
 import itertools
 import os
 import random
 import shutil
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import pytest
-from assemblies import FORM, FORM_END, KEEP, TUS, call, fields_of, parts_of, patch, upload_path
+from assemblies import BUSY, FORM, FORM_END, KEEP, TUS, call, fields_of, parts_of, patch, upload_path
 from faulty_disk import Fault, FaultyDisk
 from harness import Server, run_manx, wait_until
 from store_models import CONFIG, NOW, RefusedError, taken
 
 SEED = int(os.environ.get("MANX_SEED", "1"))
-# A fault, and whether the power is cut afterwards. A kill alone keeps what was written and not synced.
-MISHAPS = list(itertools.product((Fault.ONCE, Fault.BROKEN), (False, True)))
+# A fault, whether the server restarts before the later write, and whether the power is cut after that write. A kill alone
+# keeps what was written and not synced.
+MISHAPS = [
+    (Fault.ONCE, False, False),
+    (Fault.ONCE, False, True),
+    (Fault.BROKEN, False, False),
+    (Fault.BROKEN, False, True),
+    (Fault.BROKEN, True, True),
+    (Fault.CRASH, True, True),
+    (Fault.FULL, False, True),
+]
 FLAGS = "/experiments/admin"
 STICKY = f"{FLAGS}/sticky"
 ASSEMBLY = "/media/assemblies/" + "a" * 32
@@ -36,7 +45,8 @@ class Case:
     write: tuple | Callable
     later: list
     read: Callable
-    stride: int = 3  # Odd, so that the mishaps take turns.
+    stride: int = 5  # No multiple of the number of mishaps, so that they take turns.
+    is_atomic: bool = True
 
 
 def ask(server, step):
@@ -161,8 +171,8 @@ def upload_more(server):
 
 
 def assembly(server):
-    offset = server.request("HEAD", server.upload, None, TUS).headers["Upload-Offset"]
-    return server.get(ASSEMBLY).ok().get("ok"), offset
+    state = server.get(ASSEMBLY).ok().get("ok")
+    return state, state in BUSY and server.request("HEAD", server.upload, None, TUS).headers["Upload-Offset"]
 
 
 TWO_INDEXES = [
@@ -175,9 +185,11 @@ CASES = {
     "erase events": Case([play("a")], erase(post=[1]), [play("bb")], features("post:time_1d", post=[1])),
     "erase a pushed row": Case([push(10)], erase(user=[1]), [push(5)], features("profile:age", user=[1])),
     "add a feature": Case(
-        [play("a")], add_feature, [play("bb"), add_feature], features("post:*", post=[1]), stride=101
+        [play("a")], add_feature, [play("bb"), add_feature], features("post:*", post=[1]), stride=179, is_atomic=False
     ),
-    "create an index": Case([], ("PUT", "/search/a", {"mappings": MAPPING}), [put("a", 1, title="cat")], indexes),
+    "create an index": Case(
+        [], ("PUT", "/search/a", {"mappings": MAPPING}), [put("a", 1, title="cat")], indexes, stride=11
+    ),
     "add to a mapping": Case(
         TWO_INDEXES,
         ("PUT", "/search/a/_mapping", NUMBER),
@@ -228,6 +240,8 @@ CASES = {
         ("POST", "/search/_reindex", {"source": {"index": "a"}, "dest": {"index": "c"}}),
         [put("c", 1, title="a cat")],
         indexes,
+        stride=17,
+        is_atomic=False,
     ),
     "import flags": Case(
         [flag("a", 1)], ("PUT", f"{FLAGS}/payload", {"features": {"b": {"defaultValue": 2}}}), [flag("a", 3)], flags
@@ -264,33 +278,48 @@ CASES = {
 }
 
 
-def sound_answer(folder, case, *writes):
+def sound_answers(folder, case, *writes):
+    """Those before the later writes, and after them."""
     with Server(folder, CONFIG, now=str(NOW)) as server:
-        for step in [*case.before, *writes, *case.later]:
+        for step in [*case.before, *writes]:
             send(server, step)
-        return case.read(server)
+        between = case.read(server)
+        for step in case.later:
+            send(server, step)
+        return between, case.read(server)
 
 
-def try_call(folder, case, allowed, fault, cut, nth):
+def try_call(folder, case, allowed, mishap, nth):
     """Whether the write made that many calls."""
+    fault, restarts, cuts = mishap
     disk = FaultyDisk(folder / "disk")
     with Server(folder, CONFIG, now=str(NOW), data=disk.data, env=disk.env) as server:
         for step in case.before:
             send(server, step)
         disk.arm(fault, nth)
-        with suppress(RefusedError):
+        try:
             send(server, case.write)
             allowed = allowed[:1]
+        except RefusedError as refused:
+            assert disk.struck and refused.status >= 500, refused
+        except (ConnectionError, http.client.HTTPException):
+            assert disk.struck and fault == Fault.CRASH, server.log
+        if restarts:
+            server.kill()
         disk.heal()
-        where = f"with call {nth} failed: {disk.struck}"
+        where = f"{fault.name} at call {nth}: {disk.struck}"
+        if restarts:
+            server.start()
+        if case.is_atomic:
+            assert case.read(server) in [between for between, _ in allowed], where
         for step in case.later:
             send(server, step)
-        assert case.read(server) in allowed, where
+        assert case.read(server) in [last for _, last in allowed], f"after the later write, {where}"
         server.kill()
-        if cut:
-            disk.cut_power(random.Random(nth))
+        if cuts:
+            disk.cut_power(random.Random(f"{SEED}/{nth}"))
         server.start()
-        assert case.read(server) in allowed, f"after a crash, {where}"
+        assert case.read(server) in [last for _, last in allowed], f"after a crash, {where}"
     verified = run_manx("verify", disk.data)
     assert verified.returncode == 0, where + verified.stdout
     shutil.rmtree(folder)
@@ -300,9 +329,13 @@ def try_call(folder, case, allowed, fault, cut, nth):
 @pytest.mark.parametrize("name", CASES)
 def test_a_write_happens_wholly_or_not_at_all_and_undoes_no_later_one(tmp_path, name):
     case = CASES[name]
-    allowed = [sound_answer(tmp_path / "with", case, case.write), sound_answer(tmp_path / "without", case)]
-    trials = ((nth, mishap) for nth in itertools.count(1) for mishap in MISHAPS)
-    for nth, mishap in itertools.islice(trials, SEED % case.stride, None, case.stride):
-        if not try_call(tmp_path / "faulty", case, allowed, *mishap, nth):
+    allowed = [sound_answers(tmp_path / "with", case, case.write), sound_answers(tmp_path / "without", case)]
+    assert allowed[0][0] != allowed[1][0], "the write changes no answer"
+    trials = ((mishap, nth) for nth in itertools.count(1) for mishap in MISHAPS)
+    strikes = 0
+    for mishap, nth in itertools.islice(trials, SEED % case.stride, None, case.stride):
+        if try_call(tmp_path / "faulty", case, allowed, mishap, nth):
+            strikes += 1
+        elif mishap[0] != Fault.FULL:  # Which counts only the calls that need room.
             break
-    assert nth > 1, "no call met the fault"
+    assert strikes > 0

@@ -89,6 +89,7 @@ Status Serve(const ServeOptions& options) {
   MANX_ASSIGN(ServiceConfigs sections, ServiceConfigs::Parse(config.root));
   storage::FileSystem& files = storage::MachineFiles();
   MANX_ASSIGN(data_lock, storage::ClaimDataFolder(files, options.data));
+  MANX_TRY(storage::SyncNames(options.data));
   MANX_ASSIGN(const std::uint64_t disk_reserve, ParseDiskReserve(config.root));
   const DiskWatch disk_watch(files, options.data, disk_reserve, metrics);
   WarnOfUnreadData(config.cluster, options.data);

@@ -3,6 +3,7 @@
 #include <charconv>
 
 #include "base/text.h"
+#include "storage/system_calls.h"
 
 namespace manx::storage {
 namespace {
@@ -52,6 +53,19 @@ Result<std::unique_ptr<File>> ClaimDataFolder(FileSystem& files, const Path& fol
   }
   if (!has_format) MANX_TRY(files.Replace(folder / "FORMAT", fmt::format("{}{}\n", kFormatPrefix, kFormatVersion)));
   return lock;
+}
+
+Status SyncNames(const Path& folder) {
+  constexpr int kServiceDepthMax = 3;
+  // Deeper down, media has a folder for each Assembly, and those may be very many.
+  constexpr int kMediaDepthMax = 1;
+  MANX_TRY(SyncFolder(folder));
+  MANX_ASSIGN(const auto names, MachineFiles().List(folder));
+  for (const std::string& name : names) {
+    if (std::error_code unknown; std::filesystem::is_directory(folder / name, unknown))
+      MANX_TRY(SyncFolders(folder / name, name == "media" ? kMediaDepthMax : kServiceDepthMax));
+  }
+  return {};
 }
 
 }  // namespace manx::storage

@@ -16,4 +16,8 @@ Status CheckDataFolder(FileSystem& files, const Path& folder);
 // returned file lives. A folder of a newer format is refused untouched.
 Result<std::unique_ptr<File>> ClaimDataFolder(FileSystem& files, const Path& folder);
 
+// A process that was killed may have made, renamed or removed a file without syncing its folder. A server calls this
+// before it builds on what it finds, which a power cut could otherwise still take back.
+Status SyncNames(const Path& folder);
+
 }  // namespace manx::storage

@@ -22,6 +22,17 @@ Status SyncFolder(const Path& folder) {
   return number == 0 ? Status() : SystemError("sync", folder, number);
 }
 
+Status SyncFolders(const Path& folder, int depth) {
+  if (access(folder.c_str(), R_OK | X_OK) != 0) return {};
+  MANX_TRY(SyncFolder(folder));
+  if (depth == 0) return {};
+  std::error_code error;
+  for (std::filesystem::directory_iterator each(folder, error), end; !error && each != end; each.increment(error)) {
+    if (std::error_code unknown; each->is_directory(unknown)) MANX_TRY(SyncFolders(each->path(), depth - 1));
+  }
+  return error ? SystemError("list", folder, error.value()) : Status();
+}
+
 Status WriteAndSync(const Path& file, std::string_view content) {
   const int descriptor = TEMP_FAILURE_RETRY(open(file.c_str(), O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666));
   if (descriptor < 0) return SystemError("open", file);

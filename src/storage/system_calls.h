@@ -13,6 +13,9 @@ Failure SystemError(std::string_view action, const Path& path, int number = errn
 
 Status SyncFolder(const Path& folder);
 
+// Syncs `folder` and those in it, down to `depth` levels below. One that this user may not read is left out.
+Status SyncFolders(const Path& folder, int depth);
+
 // Makes or overwrites `file`. Its bytes are then on disk, but not yet its name.
 Status WriteAndSync(const Path& file, std::string_view content);
 

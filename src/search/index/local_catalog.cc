@@ -90,7 +90,12 @@ Result<IndexPtr> LocalCatalog::Create(std::string_view name, const IndexDefiniti
     return Failure(prepared.error());
   }
   IndexPtr index = next.indexes[identity.name];
-  MANX_TRY(Replace(std::move(next)));
+  if (const Status listed = Replace(std::move(next)); !listed) {
+    AsLocal(*index).Retire();
+    // While the file may still name it, the next start decides.
+    if (file_->Settle()) RemoveOrWarn(options_.files, folder);
+    return Failure(listed.error());
+  }
   return index;
 }
 
