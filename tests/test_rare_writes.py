@@ -1,7 +1,7 @@
 """Writes that a seeded run of faults seldom or never makes, with each of their calls to the disk failed in turn.
 
-The judge is a server on a sound disk. Whatever failed, the answers must be those that it gives with the write, or, if the
-write was refused, without it. That holds after a later write, and again after a crash.
+The judge is a server on a sound disk. Whatever failed, the answers must be those that it gives with the write, or, if
+the write was refused, without it. That holds at once, after a later write, and again after a crash.
 
 Of the pairs of a call and a mishap, a run tries one in `stride`, and MANX_SEED picks which.
 """
@@ -21,8 +21,8 @@ from harness import Server, run_manx, wait_until
 from store_models import CONFIG, NOW, RefusedError, taken
 
 SEED = int(os.environ.get("MANX_SEED", "1"))
-# A fault, whether the server restarts before the later write, and whether the power is cut after that write. A kill alone
-# keeps what was written and not synced.
+# A fault, whether the server restarts before the later write, and whether the power is cut after that write.
+# A kill alone keeps what was written and not synced.
 MISHAPS = [
     (Fault.ONCE, False, False),
     (Fault.ONCE, False, True),

@@ -162,7 +162,7 @@ const scenarios = {
     for (const [x, y] of [[4, 3], [1, 1], [9, 9]]) {
       const steps = { s: { robot: "/image/placeholder", components_x: x, components_y: y } };
       const ours = (await runOn(client, { photo }, { steps })).results.s[0].meta.blurhash;
-      const pixels = pillow(fs.readFileSync(photo), 'image.resize((300, 200), Image.LANCZOS).convert("RGBA").tobytes()');
+      const pixels = pillow(fs.readFileSync(photo), 'image.resize((300, 200)).convert("RGBA").tobytes()');
       const theirs = blurhash.encode(new Uint8ClampedArray(pixels), 300, 200, x, y);
       assert.equal(ours.length, theirs.length);
       const [a, b] = [ours, theirs].map((hash) => blurhash.decode(hash, 32, 32));
