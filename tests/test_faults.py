@@ -17,7 +17,7 @@ import pytest
 from assemblies import content, create, ended, quadrants, saved
 from faulty_disk import Fault, FaultyDisk
 from harness import Server, run_manx, wait_until
-from store_models import CONFIG, NOW, STORES, RefusedError, Sticky
+from store_models import CONFIG, NOW, STORES, Indexes, RefusedError, Sticky, taken
 
 FAULTS = int(os.environ.get("MANX_FAULTS", "125"))
 FLIPS = int(os.environ.get("MANX_FLIPS", "1"))
@@ -146,6 +146,23 @@ def test_rocksdb_goes_on_whichever_call_of_a_checkpoint_fails(tmp_path):
             store.write()
         rig.server.stop()
         rig.cut_power()
+
+
+def test_an_index_keeps_its_later_writes_whichever_call_of_its_deletion_fails(tmp_path):
+    with Rig(tmp_path, SEED, [Indexes]) as rig:
+        (store,) = rig.stores
+        for call in itertools.count(1):
+            rig.server.request("PUT", "/search/index0/_doc/1", {"n": 0})
+            rig.disk.arm(Fault.BROKEN, call)
+            rig.server.request("DELETE", "/search/index0")
+            rig.disk.heal()
+            store.change(
+                {"index0": call}, lambda n=call: taken(rig.server.request("PUT", "/search/index0/_doc/1", {"n": n}))
+            )
+            rig.server.kill()
+            rig.start()
+            if not rig.disk.struck:
+                break
 
 
 def test_a_hole_in_what_rocksdb_had_not_synced_of_its_manifest_does_no_harm(tmp_path):

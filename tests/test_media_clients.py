@@ -13,8 +13,7 @@ from assemblies import ACCOUNTS, fields_of
 from harness import PATIENCE_SECONDS, ROOT, wait_until
 
 MODULES = ROOT / ".cache/node/node_modules"
-# Node 18 warns of the JSON modules that the SDK imports.
-ENVIRONMENT = {**os.environ, "NODE_NO_WARNINGS": "1", "NODE_PATH": str(MODULES)}
+ENVIRONMENT = {**os.environ, "NODE_PATH": str(MODULES)}
 
 
 @pytest.mark.parametrize(

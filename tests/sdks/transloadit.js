@@ -11,6 +11,10 @@ const blurhash = require("blurhash");
 const tus = require("tus-js-client");
 
 globalThis.crypto ??= webcrypto; // Node 18 has no such global.
+// It also warns of the JSON modules that the SDK imports. Any other warning fails the test.
+process.removeAllListeners("warning").on("warning", (warning) => {
+  if (!warning.message.startsWith("Importing JSON modules")) console.error(warning);
+});
 
 const [scenario, origin, samples, python] = process.argv.slice(2);
 const photo = `${samples}/landscape_6.jpg`;
@@ -18,10 +22,10 @@ const small = { robot: "/image/resize", use: ":original", width: 300, height: 30
 const md5 = (bytes) => createHash("md5").update(bytes).digest("hex");
 const download = async (url) => Buffer.from(await (await fetch(url)).arrayBuffer());
 
-// The bytes that a Python expression makes of `image`, which is upright.
+// The bytes that a Python expression makes of `image`.
 function pillow(file, expression) {
   const code = `import sys; from PIL import Image, ImageOps
-image = ImageOps.exif_transpose(Image.open(sys.stdin.buffer)); sys.stdout.buffer.write(${expression})`;
+image = Image.open(sys.stdin.buffer); sys.stdout.buffer.write(${expression})`;
   return execFileSync(python, ["-c", code], { input: file });
 }
 
@@ -162,7 +166,8 @@ const scenarios = {
     for (const [x, y] of [[4, 3], [1, 1], [9, 9]]) {
       const steps = { s: { robot: "/image/placeholder", components_x: x, components_y: y } };
       const ours = (await runOn(client, { photo }, { steps })).results.s[0].meta.blurhash;
-      const pixels = pillow(fs.readFileSync(photo), 'image.resize((300, 200)).convert("RGBA").tobytes()');
+      const upright = 'ImageOps.exif_transpose(image).resize((300, 200)).convert("RGBA").tobytes()';
+      const pixels = pillow(fs.readFileSync(photo), upright);
       const theirs = blurhash.encode(new Uint8ClampedArray(pixels), 300, 200, x, y);
       assert.equal(ours.length, theirs.length);
       const [a, b] = [ours, theirs].map((hash) => blurhash.decode(hash, 32, 32));
